@@ -45,12 +45,21 @@ def config(tmp_path):
     return tmp_path / "roomtone.toml"
 
 
+def extract_fixture(name, data_path):
+    """Fill `data_path` with an archive that tests/fixtures/README.md describes."""
+    with tarfile.open(FIXTURE_DIRECTORY / name / "data.tar.xz") as archive:
+        archive.extractall(data_path)
+    return data_path
+
+
 @pytest.fixture
 def format_1_data(data):
-    """Fill the data directory with the archive that tests/fixtures/README.md describes."""
-    with tarfile.open(FIXTURE_DIRECTORY / "format_1/data.tar.xz") as archive:
-        archive.extractall(data)
-    return data
+    return extract_fixture("format_1", data)
+
+
+@pytest.fixture
+def format_2_data(data):
+    return extract_fixture("format_2", data)
 
 
 @pytest.fixture(scope="session")

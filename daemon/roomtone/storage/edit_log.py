@@ -72,7 +72,7 @@ def purge_span(db: sqlite3.Connection, span: Span) -> None:
     def is_outside(timeline: str, start: float, end: float) -> bool:
         return timeline != span.timeline or end <= span.start or start >= span.end
 
-    for edit in list_edits(db):
+    for edit in list_edits(db)[::-1]:  # Latest first: deleting an edit may delete later ones.
         state = get_saved_state(db, edit.id)
         spans = list_row_spans(db, state, "corrections") + list_row_spans(db, state, "recordings")
         if not all(is_outside(*edited) for edited in spans):

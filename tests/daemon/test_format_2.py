@@ -1,0 +1,81 @@
+"""A data directory written in format 2 opens with nothing missing."""
+
+import json
+
+import pytest
+
+from roomtone.common.erasures import Erasure, extend_journal
+from tests.support.diaries import (
+    MONDAY,
+    count_frames,
+    make_features,
+    make_frame_messages,
+    store_messages,
+)
+from tests.support.in_process import invoke_json, invoke_roomtone
+from tests.support.paths import FIXTURE_DIRECTORY
+
+EXPECTED, STATED_AFTER_UNDO = (
+    json.loads((FIXTURE_DIRECTORY / "format_2" / name).read_text("utf-8"))
+    for name in ("expected.json", "stated_after_undo.json")
+)
+STORED_FRAME_COUNT = 923
+SPOOLED_FRAME_COUNT = 10
+
+pytestmark = pytest.mark.usefixtures("format_2_data")
+
+
+def select_stated(episodes):
+    return [
+        [row["start"], row["end"], row["source"], row["place"]]
+        for row in episodes
+        if row["confidence"] == 1 and not row["place"].startswith("place ")
+    ]
+
+
+@pytest.mark.parametrize("command", EXPECTED)
+def test_query_returns_every_released_field(command):
+    for actual, expected in zip(invoke_json(*command.split()), EXPECTED[command], strict=True):
+        assert {key: actual[key] for key in expected} == expected
+
+
+def test_redetect_keeps_every_statement():
+    invoke_roomtone("redetect")
+    assert select_stated(invoke_json("episodes")) == select_stated(EXPECTED["episodes"])
+
+
+def test_every_logged_edit_can_be_undone_and_redone():
+    for expected in STATED_AFTER_UNDO:
+        invoke_roomtone("undo")
+        assert select_stated(invoke_json("episodes")) == expected
+    assert invoke_json("marks") == invoke_json("stays") == []
+    for _ in STATED_AFTER_UNDO:
+        invoke_roomtone("redo")
+    assert select_stated(invoke_json("episodes")) == select_stated(EXPECTED["episodes"])
+    assert "Yard" in invoke_roomtone("redo")
+
+
+def test_spool_batch_is_stored(data):
+    assert count_frames(data) == STORED_FRAME_COUNT
+    invoke_roomtone("retry")  # Any ingestion first stores what is spooled.
+    assert count_frames(data) == STORED_FRAME_COUNT + SPOOLED_FRAME_COUNT
+
+
+def test_forgotten_span_still_rejects_frames(data):
+    frames = make_frame_messages(make_features(("Bus", 3)), "late", MONDAY + 5 * 3600)
+    store_messages(data, frames)
+    assert count_frames(data) == STORED_FRAME_COUNT
+
+
+def test_archived_audio_and_its_setting_are_kept():
+    [row] = invoke_json("at", "2026-03-02T09:00:01")
+    assert row["audio"].endswith("day-000/00000000.opus")
+    assert "Office" in invoke_roomtone("place-audio")
+
+
+def test_unfinished_forget_of_a_span_with_undone_edits_completes_on_opening(data):
+    for _ in range(len(STATED_AFTER_UNDO) - 5):
+        invoke_roomtone("undo")
+    extend_journal(data / "forgotten.jsonl", [Erasure(MONDAY + 215 * 60, MONDAY + 220 * 60)])
+    assert invoke_json("episodes")
+    assert count_frames(data) == STORED_FRAME_COUNT - 5
