@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import zlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import BinaryIO
@@ -16,6 +17,7 @@ AUDIO_KEY_PREFIX = "a-"
 
 _BLOCK_BYTES = 1 << 20
 _PROBE_COUNT, _PROBE_BYTES = 15, 4096
+_MIN_COMPRESSED_BYTES = 200
 
 Probes = list[tuple[int, int, str]]
 """The offset, length and digest of several byte ranges of a file."""
@@ -85,7 +87,7 @@ def is_retagged_version(
     offsets = range(min(tag_bytes, max_search_bytes) + 1)
     # Audio that ends before the last probe was truncated, and fails that probe.
     with path.open("rb") as file:
-        return bool(original.probes) and any(
+        return any(
             _has_probes(file, original.probes, extent.start - old_start)
             for offset in offsets
             for old_start in (offset, tag_bytes - offset)
@@ -93,11 +95,19 @@ def is_retagged_version(
 
 
 def _has_probes(file: BinaryIO, probes: Probes, shift: int) -> bool:
-    return all(
-        offset + shift >= 0
-        and _compute_probe_digest(read_at(file, offset + shift, length)) == digest
-        for offset, length, digest in probes
-    )
+    """Return whether all `probes` match, and at least one on audio that is not digital silence."""
+    has_evidence = False
+    for offset, length, digest in probes:
+        sample = read_at(file, offset + shift, length) if offset + shift >= 0 else b""
+        if _compute_probe_digest(sample) != digest:
+            return False
+        has_evidence = has_evidence or not _is_digital_silence(sample)
+    return has_evidence
+
+
+def _is_digital_silence(sample: bytes) -> bool:
+    """Return whether `sample` only repeats a value or a codec's empty frame, as any file may."""
+    return len(zlib.compress(sample)) < min(_MIN_COMPRESSED_BYTES, len(sample) / 2)
 
 
 def _hash_ranges(file: BinaryIO, ranges: Iterable[range], on_wait: Callable[[], None]) -> str:
@@ -114,6 +124,7 @@ def _hash_ranges(file: BinaryIO, ranges: Iterable[range], on_wait: Callable[[], 
 
 def _compute_probes(file: BinaryIO, extent: range) -> Probes:
     """Hash evenly spaced ranges of `extent`, avoiding both ends, which an append may rewrite."""
+    extent = _trim_trailing_zeros(file, extent)
     step = len(extent) // (_PROBE_COUNT + 1)
     offsets = [
         index * step
@@ -123,13 +134,21 @@ def _compute_probes(file: BinaryIO, extent: range) -> Probes:
     samples = {
         offset: read_at(file, extent.start + offset, min(step, _PROBE_BYTES)) for offset in offsets
     }
-    # Trailing zeros may be space that a copy has preallocated and not yet written.
+    # A copy may fill a preallocated file out of order.
     samples = {offset: sample.rstrip(b"\0") for offset, sample in samples.items()}
     return [
         (offset, len(sample), _compute_probe_digest(sample))
         for offset, sample in samples.items()
         if sample
     ]
+
+
+def _trim_trailing_zeros(file: BinaryIO, extent: range) -> range:
+    """Return `extent` without the space that a recorder or a copy has preallocated."""
+    for offset in reversed(extent[::_BLOCK_BYTES]):
+        if block := read_at(file, offset, min(_BLOCK_BYTES, extent.stop - offset)).rstrip(b"\0"):
+            return range(extent.start, offset + len(block))
+    return extent
 
 
 def _compute_probe_digest(data: bytes) -> str:

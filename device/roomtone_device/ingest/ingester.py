@@ -128,6 +128,7 @@ class _IngestJob:
         self._superseded_recordings: list[str] = []
         self._tags = Tags()
         self._duration_seconds: float | None = None
+        self._queued_seconds = 0.0
         self._unsent_messages: list[Message] = []
 
     @property
@@ -181,7 +182,7 @@ class _IngestJob:
             recording=self._content.recording,
             path=escape_non_utf8(file.path),
             state=state,
-            seconds=self._duration_seconds or 0,
+            seconds=self._duration_seconds or (self._queued_seconds if state == "failed" else 0),
             **asdict(replace(start_time, reason=f"{detail} {warning}".strip())),
         )
         replaced_keys = self._superseded_recordings + [upload.recording] * file.is_source_forced
@@ -225,13 +226,15 @@ class _IngestJob:
             ):  # The cache may have been lost, so only the database can recognise the file.
                 keys.append(compute_format_1_key(path, ingester.on_wait))
         if previous and (
-            previous.upload.state == "failed"
+            self._content.recording == previous.content.recording
             or is_extension_of(path, extent, previous.content)
             or is_remuxed_ogg(path, previous)
         ):
             keys.append(previous.content.recording)
             if previous.upload.state in _INCOMPLETE_STATES:
                 keys += previous.superseded_recordings
+        elif previous and previous.upload.state == "failed" and not previous.upload.seconds:
+            keys.append(previous.content.recording)  # It has no frames, so only its error is lost.
         self._superseded_recordings = [
             key for key in dict.fromkeys(keys) if key not in ("", self._content.recording)
         ]
@@ -282,5 +285,6 @@ class _IngestJob:
     def _queue_frames(self, frames: list[FrameMessage]) -> None:
         """Send a full batch now, and a partial one with the final status."""
         self._unsent_messages += frames
+        self._queued_seconds = frames[-1].offset + frames[-1].seconds
         if len(frames) == _FRAMES_PER_BATCH:
             self._flush_messages()

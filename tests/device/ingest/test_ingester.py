@@ -5,9 +5,11 @@ import time
 from copy import replace
 from datetime import UTC, datetime
 
+import numpy as np
 import pytest
 
 from roomtone_device.ingest import file_times
+from roomtone_device.ingest.decoder_process import DecoderProcess, DecoderProcessError
 from roomtone_device.settings import DirectorySettings
 from tests.support import audio_files
 from tests.support.audio_files import encode_wav, make_stepped_tone, write_test_file
@@ -79,6 +81,46 @@ def test_preallocated_copy_is_replaced_when_complete(harness):
     incomplete = harness.ingest_file("a.wav", content[:100_000].ljust(len(content), b"\0"))
     harness.ingest_file("a.wav", content)
     assert harness.sent[-1].replaces == incomplete.recording
+
+
+def test_mostly_preallocated_file_is_replaced_only_by_its_own_audio(harness):
+    content = encode_wav(make_stepped_tone(60))
+    incomplete = content[:40_000].ljust(len(content), b"\0")
+    first = harness.ingest_file("a.wav", incomplete)
+    assert harness.ingest_file("a.wav", content).state == "done"
+    assert harness.sent[-1].replaces == first.recording
+    harness.ingest_file("b.wav", content[:50_000].ljust(len(content), b"\0"))
+    harness.ingest_file("b.wav", encode_wav(make_stepped_tone(60, seed=1)))
+    assert {getattr(message, "replaces", "") for message in harness.sent} == {""}
+
+
+@pytest.mark.parametrize(
+    ("container_format", "codec"),
+    [("wav", "pcm_s16le"), ("wav", "pcm_u8"), ("wav", "pcm_mulaw"), ("mp3", "libmp3lame")],
+)
+def test_files_that_share_only_digital_silence_are_different_recordings(
+    container_format, codec, harness
+):
+    for seed in (0, 1):
+        burst = make_stepped_tone(1, seed)
+        samples = np.concatenate([burst, np.zeros(100 * len(burst), np.float32), burst])
+        upload = harness.ingest_file(
+            "a", audio_files.encode_audio(samples, container_format, codec)
+        )
+    assert (upload.state, harness.sent[-1].replaces) == ("done", "")
+
+
+def test_unrelated_file_does_not_inherit_the_recordings_of_a_failed_one(harness, monkeypatch):
+    def raise_error(*arguments):
+        raise DecoderProcessError("crashed")
+
+    first = harness.ingest_file("a.wav", encode_wav(make_stepped_tone(9)[:50_000]))
+    with monkeypatch.context() as patch:
+        patch.setattr(DecoderProcess, "read_frame", raise_error)
+        failed = harness.ingest_file("a.wav", encode_wav(make_stepped_tone(9)))
+    assert (failed.state, harness.sent[-1].replaces) == ("failed", first.recording)
+    harness.ingest_file("a.wav", encode_wav(make_stepped_tone(12, seed=1)))
+    assert {getattr(message, "replaces", "") for message in harness.sent} == {"", failed.recording}
 
 
 def test_append_after_interrupted_ingest_replaces_both_recordings(harness):
