@@ -1,5 +1,6 @@
 """Reads directories of labelled days (day-N.wav and day-N.txt), optionally degraded."""
 
+import pickle
 import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -8,7 +9,7 @@ from pathlib import Path
 from roomtone.analysis.label import Label
 from roomtone.analysis.labels import read_labels
 from roomtone_device.audio.frames import read_frames
-from roomtone_device.features.frame import FRAME_SECONDS, Frame
+from roomtone_device.features.frame import Frame
 
 # ffmpeg arguments, ending in the output file name. The encoders use their fastest settings.
 DEGRADATIONS = {
@@ -24,25 +25,21 @@ DEGRADATIONS = {
 def read_days(
     directories: Iterable[Path], degradation: str | None = None
 ) -> Iterator[tuple[list[Frame], list[Label]]]:
-    """Yield each day's full-length frames and its visits.
+    """Yield each day's frames and its visits.
 
     Frames are cached next to the labels, so the audio can be deleted after the first run.
     """
     for directory in directories:
-        for labels_path in sorted(directory.glob("day-*[0-9].txt")):  # Not day-N.speech.txt.
-            cache_path = labels_path.with_suffix(f".{degradation or 'clean'}.frames")
+        for labels_path in list_label_paths(directory):
+            cache_path = labels_path.with_suffix(f".{degradation or 'clean'}.pickle")
             if not cache_path.exists():
                 frames = _compute_frames(labels_path.with_suffix(".wav"), degradation)
-                full_frames = (frame for frame in frames if frame.seconds == FRAME_SECONDS)
-                cache_path.write_text(
-                    "".join(f"{frame.start} {frame.pack().hex()}\n" for frame in full_frames)
-                )
-            lines = map(str.split, cache_path.read_text().splitlines())
-            frames = [
-                Frame.unpack(float(start), FRAME_SECONDS, bytes.fromhex(features))
-                for start, features in lines
-            ]
-            yield frames, read_labels(labels_path)
+                cache_path.write_bytes(pickle.dumps(frames))
+            yield pickle.loads(cache_path.read_bytes()), read_labels(labels_path)
+
+
+def list_label_paths(directory: Path) -> list[Path]:
+    return sorted(directory.glob("day-*[0-9].txt"))  # Not day-N.speech.txt.
 
 
 def _compute_frames(audio_path: Path, degradation: str | None) -> list[Frame]:

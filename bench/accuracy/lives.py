@@ -1,50 +1,43 @@
 """Replay real lives into a diary, with a simulated user who corrects it each evening.
 
-    python bench/accuracy/lives.py BENCHMARK LIVES [--policy review] [--set SWITCH_COST=0.4]
+    python bench/accuracy/lives.py BENCHMARK LIVES [--policy review]
 
 BENCHMARK is the directory of the external benchmark, whose `lives.py` rebuilds the frames. This
-script runs the pipeline in-process, so that it can answer the review queue and vary a constant of
-the place model. Each day from the third is scored before that evening's edits.
+script runs the pipeline in-process, so that it can answer the review queue and read each guess's
+confidence. Each day from the third is scored before that evening's edits.
 
 With `--policy names`, no edit is made. At the end, each of the `--count` longest places gets the
 name that was reported for most of its minutes, and all minutes are scored.
 """
 
 import argparse
-import importlib.util
-import sys
 import tempfile
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numpy as np
+from external import load_benchmark
 
 from roomtone.common.config import Config
 from roomtone.common.context import AppContext
 from roomtone.common.data_directory import DataDirectory
-from roomtone.detection.places import classifier, matching, metric, model
 from roomtone.operations.edits.apply import apply_edit
 from roomtone.operations.edits.assignments import AssignSpan
 from roomtone.operations.review import list_questions
 from roomtone.pipeline.intake import store_messages
+from roomtone.pipeline.reader import open_reader
 from roomtone.pipeline.writer import open_writer
-from roomtone.storage.connection import open_reader
 from roomtone.storage.queries import list_episodes
+from roomtone.storage.records import is_guessed_name
 from roomtone.storage.timelines import QueryFilter, Span
 from roomtone_device.protocol.messages import decode_message
 
 TIMELINE = "source:phone"
 MAX_SKIPPED_QUESTIONS = 15
-
-
-def load_benchmark(directory: Path) -> ModuleType:
-    sys.path.append(str(directory))
-    spec = importlib.util.spec_from_file_location("external_lives", directory / "lives.py")
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+CONFIDENCE_EDGES = 0, 0.5, 0.7, 0.9, 1
 
 
 def answer_questions(context: AppContext, life: Any, count: int) -> None:
@@ -72,8 +65,11 @@ def name_longest_places(expected: np.ndarray, predicted: np.ndarray, count: int)
     return np.array([names.get(place, place) for place in predicted.tolist()])
 
 
-def replay_life(benchmark: ModuleType, path: Path, policy: str, count: int, result: Any) -> None:
-    life = benchmark.load_life(path)
+def replay_life(
+    benchmark: ModuleType, path: Path, policy: str, count: int, result: Any
+) -> list[tuple[float, bool]]:
+    """Add to `result`. Return the confidence of each guessed minute, and whether it is right."""
+    life, guesses = benchmark.load_life(path), []
     with tempfile.TemporaryDirectory() as directory:
         context = AppContext(Config(), DataDirectory(Path(directory)))
         for day in range(life.days.max() + 1):
@@ -87,6 +83,12 @@ def replay_life(benchmark: ModuleType, path: Path, policy: str, count: int, resu
             predicted = benchmark.replay.get_places_at(episodes, life.times[rows] + 30)
             if day >= benchmark.FIRST_SCORED_DAY and len(life.get_labelled(life.days < day)):
                 result.add_day(life.times[rows], life.places[rows], predicted)
+                indices = np.searchsorted([e.start for e in episodes], life.times[rows] + 30) - 1
+                guesses += (
+                    (episode.confidence, episode.place == place)
+                    for index, place in zip(indices, life.places[rows], strict=True)
+                    if is_guessed_name((episode := episodes[index]).place, episode.confidence)
+                )
             if policy == "review":
                 answer_questions(context, life, count)
                 continue
@@ -97,20 +99,16 @@ def replay_life(benchmark: ModuleType, path: Path, policy: str, count: int, resu
         predicted = benchmark.replay.get_places_at(episodes, life.times[rows] + 30)
         expected = life.places[rows]
         result.add_day(life.times[rows], expected, name_longest_places(expected, predicted, count))
+    return guesses
 
 
-def override_constant(assignment: str) -> None:
-    name, _, value = assignment.partition("=")
-    targets = [
-        (module, attribute)
-        for module in (classifier, matching, metric, model)
-        for attribute in (name, f"_{name}")
-        if hasattr(module, attribute)
-    ]
-    if not targets:
-        raise SystemExit(f"The place model has no constant {name}.")
-    for module, attribute in targets:
-        setattr(module, attribute, float(value))
+def print_calibration(confidences: np.ndarray, is_right: np.ndarray) -> None:
+    for low, high in pairwise(CONFIDENCE_EDGES):
+        if (is_in_bin := (confidences >= low) & (confidences < high)).any():
+            print(
+                f"{is_in_bin.sum():6} minutes guessed at {confidences[is_in_bin].mean():.0%}: "
+                f"{is_right[is_in_bin].mean():.0%} right"
+            )
 
 
 if __name__ == "__main__":
@@ -121,12 +119,12 @@ if __name__ == "__main__":
         "--policy", choices=["corrections", "review", "names"], default="corrections"
     )
     parser.add_argument("--count", type=int, default=5, help="edits in one evening, or names")
-    parser.add_argument("--set", action="append", default=[], metavar="CONSTANT=VALUE")
     arguments = parser.parse_args()
-    for assignment in arguments.set:
-        override_constant(assignment)
     benchmark = load_benchmark(arguments.benchmark)
     result = benchmark.Result()
+    guesses = []
     for path in sorted(arguments.lives.glob("*.csv.gz")):
-        replay_life(benchmark, path, arguments.policy, arguments.count, result)
+        guesses += replay_life(benchmark, path, arguments.policy, arguments.count, result)
     print(f"accuracy {result.correct_minutes / result.total_minutes:.3f}  {result.boundaries}")
+    if guesses:
+        print_calibration(*np.array(guesses).T)

@@ -16,8 +16,8 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
+from external import load_benchmark
 from gpxpy.gpx import GPX, GPXTrack, GPXTrackPoint, GPXTrackSegment, GPXWaypoint
-from lives import load_benchmark
 
 from roomtone.common.config import Config
 from roomtone.common.context import AppContext

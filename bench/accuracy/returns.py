@@ -38,7 +38,16 @@ def replay_visits(directory: Path, writer: Writer) -> Iterator[tuple[Label, dict
                 if visit.start < (now := frame.start + frame.seconds) <= visit.end:
                     recording = "bench", f"day-{day}", FIRST_DAY_TIMESTAMP + day * SECONDS_PER_DAY
                     store_messages(
-                        writer, [FrameMessage(*recording, frame.start, frame.seconds, frame.pack())]
+                        writer,
+                        [
+                            FrameMessage(
+                                *recording,
+                                frame.start,
+                                frame.seconds,
+                                frame.pack(),
+                                fingerprint=frame.fingerprint,
+                            )
+                        ],
                     )
                     place_ids[now - visit.start] = query_scalar(writer.db, CURRENT_PLACE_QUERY)
             yield visit, place_ids

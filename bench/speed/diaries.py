@@ -10,6 +10,7 @@ from pathlib import Path
 from roomtone.demo import synthetic
 from roomtone.operations.edits.apply import apply_edit
 from roomtone.operations.edits.names import NamePlace
+from roomtone.pipeline.writer import open_writer
 from roomtone.storage.marks import insert_mark
 from roomtone_device.protocol.messages import FrameMessage
 from roomtone_device.timestamps.clock_time import SECONDS_PER_DAY
@@ -23,11 +24,11 @@ _MARK_INTERVAL_SECONDS = 6 * 3600
 _CONVERSATION_INTERVAL_FRAMES = 90
 # Older frames have empty features, which saves 9 GB in ten years. No command here reads them.
 _FEATURE_SECONDS = 730 * SECONDS_PER_DAY
-_TIME_COLUMNS = "origin", "booted", "start", "end", "time"
-_ID_COLUMNS = "id", "recording_id", "segment_id"
+_TIME_COLUMNS = "origin", "booted", "start", "end", "sampled_end", "time"
+_ID_COLUMNS = "id", "recording_id", "span_id"
 _REPLICATED_TABLES = (
     *("recordings", "frames", "speech", "boundaries", "segments", "episodes"),
-    *("segment_samples", "conversations", "corrections", "marks"),
+    *("fingerprints", "sound_spans", "span_samples", "conversations", "corrections", "marks"),
 )
 
 
@@ -50,6 +51,8 @@ def get_or_create_diary(scratch_directory: Path, day_count: int) -> Path:
         shutil.copytree(get_or_create_diary(scratch_directory, processed_count), data_path)
         with closing(sqlite3.connect(data_path / "diary.db")) as db:
             _replicate_rows(db, processed_count * SECONDS_PER_DAY, day_count // processed_count)
+        with open_writer(make_context(data_path)) as writer:
+            writer.run_deferred()
     return data_path
 
 
@@ -89,12 +92,15 @@ def _replicate_rows(db: sqlite3.Connection, period_seconds: int, repetition_coun
             expressions |= {name: f"{name} - {index * id_step}" for name in _ID_COLUMNS}
             expressions |= {name: f"{name} || '-{index}'" for name in ("key", "boot")}
             if index * period_seconds >= _FEATURE_SECONDS:
-                expressions["features"] = "x''"
+                expressions["features"] = expressions["spectrum"] = "x''"
             columns = ", ".join(expressions.get(name, name) for name in names)
             db.execute(f"INSERT INTO {table} SELECT {columns} FROM original")
         db.execute("DROP TABLE original")
     added_seconds = (repetition_count - 1) * period_seconds
     db.execute("UPDATE stretches SET start = start - ?", (added_seconds,))
+    db.execute(
+        "INSERT INTO deferred_spans SELECT timeline, start, end, 'clustering' FROM stretches"
+    )
     db.execute(
         """UPDATE places SET (visits, seconds, measured_visits, speech_seconds) =
            (SELECT count(*), total(end - start), count(speech_seconds), total(speech_seconds)

@@ -12,7 +12,7 @@ from roomtone.api.diary import Diary
 from roomtone.common.data_directory import DataDirectory
 from roomtone.operations.review import list_questions
 from roomtone.operations.summaries import compare_weeks
-from roomtone.storage.connection import open_reader
+from roomtone.pipeline.reader import open_reader
 from roomtone.storage.conversations import list_conversations
 from roomtone.storage.marks import search_marks
 from roomtone.storage.timelines import QueryFilter

@@ -12,7 +12,7 @@ from bench.speed.diaries import END_TIMESTAMP, LAST_DAY, get_or_create_diary
 from bench.speed.timing import ROOMTONE, format_times, measure_best_times
 from roomtone.common.data_directory import DataDirectory
 from roomtone.demo import synthetic
-from roomtone.storage.connection import open_reader
+from roomtone.pipeline.reader import open_reader
 from roomtone.storage.recordings import list_recordings_in_span
 from roomtone.storage.timelines import Span, get_source_timeline
 from roomtone_device.capture import archive

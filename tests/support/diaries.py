@@ -7,13 +7,14 @@ from roomtone.common.context import AppContext
 from roomtone.common.data_directory import DataDirectory
 from roomtone.demo import synthetic
 from roomtone.pipeline import intake
+from roomtone.pipeline.reader import open_reader
 from roomtone.pipeline.writer import open_writer
-from roomtone.storage.connection import open_reader
 from roomtone_device.features.framer import compute_frame
 from roomtone_device.protocol.messages import FrameMessage, UploadStatusMessage
 
 MONDAY = 1_772_442_000  # 2026-03-02T09:00:00Z
 _FRAMES_PER_PLACE = 24
+_FINGERPRINTS_BY_FEATURES = {}
 
 
 def make_context(data_path):
@@ -23,9 +24,9 @@ def make_context(data_path):
 @cache
 def _compute_place_features(place):
     visit = synthetic.Visit(place, 0, 60 * _FRAMES_PER_PLACE)
-    return [
-        compute_frame(samples).pack() for samples in synthetic.synthesize_audio([visit], seed=1)
-    ]
+    frames = list(map(compute_frame, synthetic.synthesize_audio([visit], seed=1)))
+    _FINGERPRINTS_BY_FEATURES.update((frame.pack(), frame.fingerprint) for frame in frames)
+    return [frame.pack() for frame in frames]
 
 
 def make_features(*visits):
@@ -38,8 +39,12 @@ def make_features(*visits):
 
 
 def make_frame_messages(features, key="run", origin=MONDAY, source="microphone", **fields):
+    """Return a message for each of `features`, with its fingerprint unless `fields` has one."""
     return [
-        FrameMessage(source, key, origin, 60 * index, 60, packed, **fields)
+        FrameMessage(
+            *(source, key, origin, 60 * index, 60, packed),
+            **{"fingerprint": _FINGERPRINTS_BY_FEATURES.get(packed)} | fields,
+        )
         for index, packed in enumerate(features)
     ]
 

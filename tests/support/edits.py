@@ -3,7 +3,7 @@
 from roomtone.common.data_directory import DataDirectory
 from roomtone.operations.edits.apply import apply_edit
 from roomtone.operations.edits.assignments import AssignSpan
-from roomtone.storage.connection import open_reader
+from roomtone.pipeline.reader import open_reader
 from roomtone.storage.queries import list_boundaries, list_episodes
 from roomtone.storage.timelines import QueryFilter, Span
 from tests.support.diaries import MONDAY, make_context

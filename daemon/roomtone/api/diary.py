@@ -14,8 +14,9 @@ from roomtone.api.records import DiaryBoundary, DiaryEpisode, DiaryGap, DiaryPla
 from roomtone.common.context import load_context
 from roomtone.common.time_parsing import parse_period
 from roomtone.common.times import to_local_datetime
+from roomtone.pipeline.reader import open_reader
 from roomtone.storage import gaps, places, queries
-from roomtone.storage.connection import begin_snapshot, has_database, open_reader
+from roomtone.storage.connection import begin_snapshot, has_database
 from roomtone.storage.frames import iter_frames_starting_in
 from roomtone.storage.sources import has_source
 from roomtone.storage.timelines import QueryFilter, Span

@@ -7,7 +7,7 @@ from roomtone.cli.context import get_context
 from roomtone.cli.output import DOUBT_MARK, Row
 from roomtone.common.recorder_time import get_current_time
 from roomtone.common.times import format_duration, format_offset
-from roomtone.storage.records import LOW_CONFIDENCE
+from roomtone.storage.records import is_guessed_name, mark_guess
 
 
 def format_iso_time(iso_time: str | None) -> str | None:
@@ -35,11 +35,11 @@ def _format_age(iso_time: str) -> str:
 
 
 def _format_place_doubt(row: Row) -> str | None:
-    """Describe the low confidence of the episode `row`, or the likeliest name if it has none."""
+    """Describe the guess of the episode `row`, or the likeliest name if it has none."""
     candidate = next(iter(row["candidates"]), None)
     if row["place"] == f"place {row['place_id']}":
         return candidate and f"sounds like {candidate}"
-    if row["confidence"] is None or row["confidence"] >= LOW_CONFIDENCE:
+    if not is_guessed_name(row["place"], row["confidence"]):
         return None
     return f"{row['confidence']:.0%} sure" + (f"; or {candidate}" if candidate else "")
 
@@ -55,11 +55,12 @@ def _format_place_speech(row: Row) -> str:
 
 
 def format_boundary_row(row: Row) -> Row:
+    left, entered = (mark_guess(row[key], row[f"{key}_confidence"]) for key in ("left", "entered"))
     return {
         "time": _format_position(row, "time"),
         "ago": row["time"] and _format_age(row["time"]),
-        "left": row["left"] and f"{row['left']} after {format_duration(row['stayed'])}",
-        "for": row["entered"] and f"→ {row['entered']}",
+        "left": left and f"{left} after {format_duration(row['stayed'])}",
+        "for": entered and f"→ {entered}",
         "state": row["state"],
         "source": row["source"],
         "id": f"b{row['id']}",
@@ -71,7 +72,7 @@ def format_episode_row(row: Row) -> Row:
         "from": _format_position(row, "start"),
         "to": row["end"] and row["end"][11:19],  # HH:MM:SS
         "length": format_duration(row["seconds"]),
-        "place": row["place"],
+        "place": mark_guess(row["place"], row["confidence"]),
         "speech": _format_speech(row["speech_seconds"]),
         "source": row["source"],
         "id": f"e{row['id']}",
@@ -84,7 +85,7 @@ def format_conversation_row(row: Row) -> Row:
         "from": _format_position(row, "start"),
         "length": format_duration(row["seconds"]),
         "speech": format_duration(row["speech_seconds"]),
-        "place": row["place"],
+        "place": mark_guess(row["place"], row["confidence"]),
         "source": row["source"],
         "id": f"c{row['id']}",
     }
@@ -106,7 +107,7 @@ def format_place_row(row: Row) -> Row:
 
 def format_episode_audio_row(row: Row) -> Row:
     return {
-        "place": row["place"],
+        "place": mark_guess(row["place"], row["confidence"]),
         "since": format_row_time(row, "start"),
         "until": format_row_time(row, "end"),
         "source": row["source"],

@@ -7,7 +7,8 @@ import click
 
 from roomtone.cli.context import get_context
 from roomtone.common.text import remove_control_codes
-from roomtone.storage.connection import has_database, open_reader
+from roomtone.pipeline.reader import open_reader
+from roomtone.storage.connection import has_database
 from roomtone.storage.places import get_place_names, make_search_key
 from roomtone_device.errors import RoomtoneError
 lazy from roomtone.storage.sources import list_source_entries

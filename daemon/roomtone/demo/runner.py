@@ -17,8 +17,8 @@ from roomtone.demo.synthetic import Visit
 from roomtone.demo.week import HOURS_PER_DAY, DemoDay
 from roomtone.operations.edits.apply import apply_edit
 from roomtone.operations.edits.names import NamePlace
+from roomtone.pipeline.reader import open_reader
 from roomtone.services.supervisor import ChildProcess
-from roomtone.storage.connection import open_reader
 from roomtone.storage.queries import list_boundaries, list_episodes_at
 from roomtone.storage.records import Boundary
 from roomtone.storage.timelines import QueryFilter
@@ -111,6 +111,7 @@ def _generate_messages(
             frame.seconds,
             frame.pack(),
             speech_mask=frame.speech_mask,
+            fingerprint=frame.fingerprint,
         )
 
     with ThreadPoolExecutor(2) as pool:

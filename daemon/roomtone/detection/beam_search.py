@@ -69,17 +69,25 @@ class BeamSearch:
         return self.boundary_scores[self.best_slot]
 
     def add_row(
-        self, row_start: float, row: Float64Array, whitener: Float64Array, penalty: float
+        self,
+        row_start: float,
+        row: Float64Array,
+        whitener: Float64Array,
+        penalty: float,
+        evidence: float,
     ) -> None:
         """Add the cost of `row`, shape (d,), to each candidate, and branch at `row_start`.
 
         The new candidate is the best one with a boundary before `row`. It replaces the worst.
+        The candidate that `row` makes mature has its cost reduced by `evidence`, in nats.
         """
         # A boundary adds d + 1 parameters: a mean and its own position.
         boundary_cost = self.costs[self.best_slot] + penalty * compute_bic_penalty(
             len(row) + 1, _BIC_SAMPLE_SIZE
         )
         self._update_filters(row, whitener)
+        if evidence and len(self.immature_slots) == MIN_EPISODE_ROWS - 1:
+            self.costs[self.immature_slots[0]] -= evidence
         costs = self.costs.tolist()
         mature_slots = [slot for slot in range(_BEAM_WIDTH) if slot not in self.immature_slots]
         if self.row_count >= MIN_EPISODE_ROWS:

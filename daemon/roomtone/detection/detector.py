@@ -95,8 +95,9 @@ def _process_row(
             # The scale is still converging, so score all rows again with the new whitener.
             state.search = BeamSearch.from_row(state.rows[0])
             pending_rows = list(zip(state.row_starts, state.rows, strict=True))[1:]
+    evidence = model.get_boundary_evidence()
     for pending_start, pending_row in pending_rows:
-        state.search.add_row(pending_start, pending_row, state.whitener, penalty)
+        state.search.add_row(pending_start, pending_row, state.whitener, penalty, evidence)
 
 
 def _is_last_segment_transient(state: DetectorState, model: ObservationModel) -> bool:

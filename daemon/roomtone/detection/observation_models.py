@@ -10,6 +10,7 @@ from roomtone.detection.beam_search import MIN_EPISODE_ROWS
 from roomtone.detection.bic import Float64Array, compute_mean_shift_gain
 from roomtone.detection.calibration import estimate_band_whitener, estimate_table_whitener
 from roomtone.detection.events import Vector
+from roomtone.detection.fingerprint_history import FingerprintHistory
 from roomtone.detection.transient_filter import is_additive_transient
 from roomtone_device.features.frame import Frame
 
@@ -44,6 +45,12 @@ class ObservationModel(Protocol):
     ) -> bool:
         """Return whether `rows[start_index:end_index]` is a transient within one episode."""
 
+    def get_boundary_evidence(self) -> float:
+        """Return the evidence, in nats, for the newest boundary that the rows do not hold.
+
+        That boundary lies before the last `MIN_EPISODE_ROWS` rows.
+        """
+
     def refine_boundary_time(self, row_start: float) -> float:
         """Return the time of a boundary detected before the row that starts at `row_start`."""
 
@@ -57,6 +64,10 @@ class BandModel:
 
     def __init__(self, buffered_frames: Iterable[Frame] = ()) -> None:
         self.buffered_frames = deque(buffered_frames, maxlen=_BUFFERED_FRAME_COUNT)
+        # Shorter than the buffer, so that a restored model computes the same evidence.
+        self._fingerprints = FingerprintHistory(_BUFFERED_FRAME_COUNT - 2 * MIN_EPISODE_ROWS)
+        for frame in self.buffered_frames:
+            self._fingerprints.append(frame.fingerprint)
 
     def extract_row(self, observation: Frame | Vector) -> Float64Array | None:
         """Buffer the frame and return its `quiet_db`, unless it is under `_MIN_FRAME_SECONDS`."""
@@ -65,6 +76,7 @@ class BandModel:
         if observation.seconds < _MIN_FRAME_SECONDS:
             return None
         self.buffered_frames.append(observation)
+        self._fingerprints.append(observation.fingerprint)
         return observation["quiet_db"].astype(np.float64)
 
     def estimate_whitener(self, rows: Float64Array, previous: Float64Array | None) -> Float64Array:
@@ -74,7 +86,12 @@ class BandModel:
         self, rows: Sequence[Float64Array], start_index: int, end_index: int, whitener: Float64Array
     ) -> bool:
         before, during, after = np.split(np.array(rows), [start_index, end_index])
-        return is_additive_transient(before[-MIN_EPISODE_ROWS:], during, after, whitener)
+        return is_additive_transient(
+            before[-MIN_EPISODE_ROWS:], during, after, whitener
+        ) and not self._fingerprints.is_background_replaced(len(during), len(after))
+
+    def get_boundary_evidence(self) -> float:
+        return self._fingerprints.boundary_evidence
 
     def refine_boundary_time(self, row_start: float) -> float:
         """Return the time near `row_start` at which ΔBIC peaks in the per-second track."""
@@ -116,6 +133,9 @@ class TableModel:
     ) -> bool:
         """Return False: the additivity test needs levels in dB."""
         return False
+
+    def get_boundary_evidence(self) -> float:
+        return 0
 
     def refine_boundary_time(self, row_start: float) -> float:
         """Return `row_start`: a table has no finer time resolution."""

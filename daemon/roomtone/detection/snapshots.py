@@ -50,6 +50,7 @@ def encode_snapshot(
             "frames": [
                 (frame.start, frame.seconds, frame.pack().hex()) for frame in model.buffered_frames
             ],
+            "fingerprints": [(frame.fingerprint or b"").hex() for frame in model.buffered_frames],
             "provisional": [
                 (start, count, (event.id, event.state, event.time, event.announced, event.score))
                 for start, count, event in state.provisional
@@ -86,9 +87,12 @@ def decode_snapshot(snapshot: bytes) -> tuple[float, ObservationModel | None, De
             for start, count, event_fields in document["provisional"]
         ],
     )
+    fingerprints = document.get("fingerprints") or [""] * len(document["frames"])
     frames = [
-        Frame.unpack(start, seconds, bytes.fromhex(features))
-        for start, seconds, features in document["frames"]
+        Frame.unpack(start, seconds, bytes.fromhex(features), bytes.fromhex(fingerprint) or None)
+        for (start, seconds, features), fingerprint in zip(
+            document["frames"], fingerprints, strict=True
+        )
     ]
     # The format has no key for the model type. Only `BandModel` stores frames.
     return document["penalty"], BandModel(frames) if frames else TableModel(), state

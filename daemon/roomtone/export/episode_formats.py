@@ -10,7 +10,13 @@ from itertools import batched
 from roomtone.analysis.label import Label
 from roomtone.analysis.label_writer import format_audacity_track
 from roomtone.common.text import CHUNK_ROWS, iter_csv_chunks, iter_json_chunks, sanitize_text
-from roomtone.storage.records import Conversation, Episode, list_field_names
+from roomtone.storage.records import (
+    Conversation,
+    Episode,
+    is_guessed_name,
+    list_field_names,
+    mark_guess,
+)
 from roomtone.storage.timelines import Span
 from roomtone_device.errors import RoomtoneError
 
@@ -23,6 +29,11 @@ _MAX_ICALENDAR_LINE_BYTES = 75
 
 def get_place_name(episode: Episode) -> str:
     return episode.place or "unknown"
+
+
+def get_displayed_place(episode: Episode) -> str:
+    """As `get_place_name`, for people and not for programs: a guess is marked."""
+    return mark_guess(episode.place, episode.confidence) or get_place_name(episode)
 
 
 def _get_title(episode: Episode) -> str:
@@ -111,6 +122,8 @@ def _format_event(episode: Episode, export_time: str) -> str:
     id_prefix = "c" if isinstance(episode, Conversation) else ""
     uid = uuid.uuid5(uuid.NAMESPACE_URL, f"roomtone:{episode.source}:{id_prefix}{episode.id}")
     description = f"Recorded by {episode.source}"
+    if is_guessed_name(episode.place, episode.confidence):
+        description += f". The place is a guess, {episode.confidence:.0%} sure"
     if episode.date_doubt:
         description += f". {describe_date_doubts([episode])}"
     return _join_content_lines(

@@ -8,7 +8,7 @@ import numpy as np
 from roomtone.common.data_directory import DataDirectory
 from roomtone.export.audio_locator import iter_audio_segments
 from roomtone.export.clips import WAV_HEADER_BYTES, stream_wav
-from roomtone.storage.connection import open_reader
+from roomtone.pipeline.reader import open_reader
 from roomtone.storage.timelines import Span
 from roomtone_device.errors import RoomtoneError
 from roomtone_device.features.frame import SAMPLE_RATE

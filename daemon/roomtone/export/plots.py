@@ -10,7 +10,11 @@ from rich.cells import cell_len, set_cell_size
 lazy from matplotlib.axes import Axes
 
 from roomtone.common.text import sanitize_text
-from roomtone.export.episode_formats import describe_date_doubts, get_place_name, has_named_place
+from roomtone.export.episode_formats import (
+    describe_date_doubts,
+    get_displayed_place,
+    has_named_place,
+)
 from roomtone.export.figures import create_figure, save_figure
 from roomtone.export.place_colours import get_place_colour
 from roomtone.export.plot_data import PlotData
@@ -126,7 +130,7 @@ def _draw_place_bar(axes: Axes, data: PlotData) -> None:
             hatch="//" if episode.date_doubt else None,
         )
         available_cells = _AXES_WIDTH_CELLS * (end - start) / (data.end - data.start)
-        label = sanitize_text(get_place_name(episode))
+        label = sanitize_text(get_displayed_place(episode))
         if cell_len(label) > available_cells and not has_named_place(episode):
             label = str(episode.place_id or "")
         if cell_len(label) <= available_cells:

@@ -8,8 +8,9 @@ from roomtone.common.service_locks import ServiceRunningError, acquire_service_l
 from roomtone.common.times import format_duration
 from roomtone.operations.edits.apply import apply_edit
 from roomtone.operations.edits.dates import RedateBoot
+from roomtone.pipeline.reader import open_reader
 from roomtone.storage.boots import Boot, list_boots
-from roomtone.storage.connection import has_database, open_reader
+from roomtone.storage.connection import has_database
 from roomtone.storage.timelines import REMOTE_SOURCE_SEPARATOR
 from roomtone_device.capture import recorder_clock, state
 from roomtone_device.errors import RoomtoneError

@@ -13,8 +13,9 @@ import zmq
 from roomtone.common.context import AppContext
 from roomtone.common.service_locks import is_service_running
 from roomtone.operations.status import get_status
+from roomtone.pipeline.reader import open_reader
 from roomtone.storage.boots import list_boots
-from roomtone.storage.connection import has_database, open_reader
+from roomtone.storage.connection import has_database
 from roomtone.storage.integrity import find_corruption
 from roomtone.transport.client import get_server_address
 from roomtone.transport.receiver import bind_tcp_endpoint

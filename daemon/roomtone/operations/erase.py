@@ -10,7 +10,8 @@ from roomtone.common.context import AppContext
 from roomtone.common.disk_reserve import release_reserve
 from roomtone.common.erasures import Erasure, extend_journal
 from roomtone.operations.recovery import list_retired_databases
-from roomtone.storage.connection import has_database, open_reader
+from roomtone.pipeline.reader import open_reader
+from roomtone.storage.connection import has_database
 from roomtone.storage.integrity import is_disk_full_error
 from roomtone.storage.recordings import list_unreliably_dated_recordings
 from roomtone.storage.sources import list_source_names

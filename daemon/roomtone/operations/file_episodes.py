@@ -55,4 +55,12 @@ def compute_episodes(frames: Iterable[Frame], penalty: float) -> list[FileEpisod
 
 
 def _create_message(frame: Frame) -> FrameMessage:
-    return FrameMessage(_SOURCE, _RECORDING_KEY, None, frame.start, frame.seconds, frame.pack())
+    return FrameMessage(
+        _SOURCE,
+        _RECORDING_KEY,
+        None,
+        frame.start,
+        frame.seconds,
+        frame.pack(),
+        fingerprint=frame.fingerprint,
+    )

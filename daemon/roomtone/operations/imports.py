@@ -18,10 +18,10 @@ from roomtone.importing.files import (
     parse_evidence,
     read_limited_bytes,
 )
-from roomtone.operations.edits.apply import apply_logged_edit
+from roomtone.operations.edits.apply import EditReport, apply_reported_edit
 from roomtone.operations.edits.imports import ImportCounts, ImportLabels, ImportStays
-from roomtone.storage.connection import WriteConnection, open_reader
-from roomtone.storage.edit_log import LoggedEdit
+from roomtone.pipeline.reader import open_reader
+from roomtone.storage.connection import WriteConnection
 from roomtone.storage.sources import list_sources
 from roomtone.storage.timelines import get_source_timeline
 from roomtone.storage.uploads import list_uploads, resolve_upload
@@ -43,8 +43,7 @@ class LabelOptions:
 
 def import_file(
     context: AppContext, path: Path, options: LabelOptions | None = None
-) -> tuple[ImportCounts, LoggedEdit | None]:
-    """Return what was imported, and the logged edit, which is None if nothing changed."""
+) -> tuple[ImportCounts, EditReport]:
     if context.config.link.server:
         raise RoomtoneError(
             f"The diary is stored at {context.config.link.server}. Import {path.name} there."
@@ -59,20 +58,20 @@ def import_file(
         with open_reader(context.data_directory) as db:
             origin, timelines = _locate_labels(db, path, labels, options)
         labels = [replace(x, start=x.start + origin, end=x.end + origin) for x in labels]
-        counts, edit = apply_logged_edit(
+        counts, report = apply_reported_edit(
             context, ImportLabels(name, hash_content(data), labels, timelines)
         )
-        return replace(counts, skipped=counts.skipped + len(all_labels) - len(labels)), edit
+        return replace(counts, skipped=counts.skipped + len(all_labels) - len(labels)), report
     evidence = parse_evidence(path, data, context.timezone, time.time())
     if options != LabelOptions():
         raise RoomtoneError(
             f"{path} has no labels, so give it without --source, --file or --start."
         )
     WriteConnection(context.data_directory).close()  # A track may come before the first audio.
-    return apply_logged_edit(context, ImportStays(name, hash_content(data), evidence))
+    return apply_reported_edit(context, ImportStays(name, hash_content(data), evidence))
 
 
-def describe_import(path: Path, counts: ImportCounts) -> str:
+def describe_import(path: Path, counts: ImportCounts, report: EditReport) -> str:
     noun = "labels" if path.suffix.lower() in LABEL_SUFFIXES else "stays"
     details = {
         "already in the diary": counts.known,
@@ -81,7 +80,7 @@ def describe_import(path: Path, counts: ImportCounts) -> str:
         "entries skipped": counts.skipped,
     }
     parts = [f"new {noun}: {counts.added}", *(f"{k}: {n}" for k, n in details.items() if n)]
-    return sanitize_text(f"Imported {path.name} ({', '.join(parts)}).")
+    return sanitize_text(f"Imported {path.name} ({', '.join(parts)}). {report.reach}".strip())
 
 
 def _separate_labels(path: Path, labels: Sequence[Label]) -> list[Label]:

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from roomtone.common.context import AppContext
 from roomtone.common.time_parsing import parse_time
-from roomtone.storage.connection import connect_database, has_database, open_reader
+from roomtone.pipeline.reader import open_reader
+from roomtone.storage.connection import connect_database, has_database
 from roomtone.storage.forgotten import list_paths_to_reingest
 from roomtone.storage.records import Upload
 from roomtone.storage.timelines import check_local_source_name
@@ -175,6 +176,7 @@ def _open_ingester(context: AppContext, files: Iterable[ScannedFile]) -> Iterato
             yield replace(
                 create_ingester(context, cache, decoders, store), is_in_database=is_stored
             )
+            writer.run_deferred()
 
 
 def _validate_and_store(writer: Writer, messages: Sequence[Message]) -> None:

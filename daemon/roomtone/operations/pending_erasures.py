@@ -5,8 +5,9 @@ import sqlite3
 
 from roomtone.common.context import AppContext
 from roomtone_device.errors import RoomtoneError
+lazy from roomtone.pipeline.reader import open_reader
 lazy from roomtone.pipeline.writer import open_writer
-lazy from roomtone.storage.connection import has_database, open_reader
+lazy from roomtone.storage.connection import has_database
 lazy from roomtone.storage.settings import get_applied_journal_size
 
 log = logging.getLogger(__name__)

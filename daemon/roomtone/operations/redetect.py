@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from roomtone.common.context import AppContext
 from roomtone.operations.edits.apply import require_database
-from roomtone.pipeline.scope import Trigger
 from roomtone.pipeline.writer import open_writer
 from roomtone.storage.queries import count_boundaries
 from roomtone.storage.runs import list_runs
@@ -28,5 +27,5 @@ def redetect_boundaries(
             done_seconds += seconds
             progress(min(done_seconds / total_seconds, 1))
 
-        writer.pipeline.update(spans, Trigger.REDETECT, report_progress)
+        writer.pipeline.redetect(report_progress)
         return previous_count, count_boundaries(db)

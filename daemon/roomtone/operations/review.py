@@ -10,11 +10,13 @@ from roomtone.common.times import format_iso
 from roomtone.storage.places import get_place_names
 from roomtone.storage.records import LOW_CONFIDENCE, JsonObject
 from roomtone.storage.segments import SegmentRow, list_recent_unstated_segments
+from roomtone.storage.sound_spans import list_spans_by_id
+from roomtone.storage.stated_spans import list_atypical_spans
 from roomtone.storage.timelines import SOURCE_TIMELINE_PREFIX, Span
 from roomtone_device.timestamps.clock_time import SECONDS_PER_DAY
 
 DEFAULT_QUESTION_COUNT = 5
-_CANDIDATE_SEGMENT_COUNT = 300
+_CANDIDATE_EPISODE_COUNT = 300
 _MIN_MINUTES = 5
 _MAX_COUNTED_MINUTES = 240
 _HALF_LIFE_SECONDS = 2 * SECONDS_PER_DAY  # The user remembers recent days best.
@@ -28,7 +30,7 @@ class Question:
     place_id: int
     """The place that the span has now."""
     suggested_id: int | None
-    """The likeliest named place, which is `place_id` if that has a name."""
+    """The likeliest named place, if any is plausible. It is `place_id` if that has a name."""
     suggested: str | None
     alternatives: tuple[str, ...]
     confidence: float | None
@@ -51,9 +53,8 @@ def list_questions(db: sqlite3.Connection, count: int = DEFAULT_QUESTION_COUNT) 
     names = get_place_names(db)
     rows = [
         row
-        for row in list_recent_unstated_segments(db, _CANDIDATE_SEGMENT_COUNT)
-        if row.timeline.startswith(SOURCE_TIMELINE_PREFIX)
-        and row.end - row.start >= 60 * _MIN_MINUTES
+        for row in list_recent_unstated_segments(db, _CANDIDATE_EPISODE_COUNT)
+        if row.end - row.start >= 60 * _MIN_MINUTES
         and (row.place_id not in names or (row.confidence or 0) < LOW_CONFIDENCE)
     ]
     latest_end = max((row.end for row in rows), default=0)
@@ -87,3 +88,13 @@ def list_questions(db: sqlite3.Connection, count: int = DEFAULT_QUESTION_COUNT) 
             )
         )
     return questions
+
+
+def list_atypical_questions(db: sqlite3.Connection, count: int) -> list[Question]:
+    """Return the longest stated span of each sound of a named place, other than its main sound."""
+    names, pairs = get_place_names(db), list_atypical_spans(db)[:count]
+    rows = {row.id: row for row in list_spans_by_id(db, (span_id for span_id, _ in pairs))}
+    return [
+        Question(rows[span_id].span, place_id, place_id, names[place_id], (), 1)
+        for span_id, place_id in pairs
+    ]

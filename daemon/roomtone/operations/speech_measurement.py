@@ -1,4 +1,4 @@
-"""Measures speech in stored frames that lack it, by reading their audio again."""
+"""Measures speech and fingerprints that stored frames lack, by reading their audio again."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -12,14 +12,15 @@ from roomtone.common.times import format_duration
 from roomtone.export.audio_locator import iter_audio_segments
 from roomtone.export.clips import extract_samples
 from roomtone.operations.edits.apply import require_database
-from roomtone.pipeline.intake import store_speech_masks
+from roomtone.pipeline.intake import add_missing_features
 from roomtone.pipeline.writer import Writer, open_writer
+from roomtone.storage.frames import list_unmeasured_extents
 from roomtone.storage.recordings import Recording, list_recordings
-from roomtone.storage.speech import list_unmeasured_extents
 from roomtone.storage.timelines import QueryFilter, Span
 from roomtone_device.audio.errors import UnreadableAudioError
 from roomtone_device.features.frame import FRAME_SECONDS, SAMPLE_RATE
 from roomtone_device.features.framer import MIN_FRAME_SAMPLES, compute_frame
+from roomtone_device.protocol.messages import FrameMessage
 
 log = logging.getLogger(__name__)
 
@@ -37,9 +38,8 @@ class MeasurementResult:
     def describe(self) -> str:
         sentences = []
         if self.measured_seconds:
-            sentences.append(
-                f"Measured speech in {format_duration(self.measured_seconds)} of audio."
-            )
+            duration = format_duration(self.measured_seconds)
+            sentences.append(f"Measured speech and fingerprints in {duration} of audio.")
         if self.seconds_without_audio:
             duration = format_duration(self.seconds_without_audio)
             sentences.append(f"{duration} has no readable audio here, and stays not measured.")
@@ -58,16 +58,19 @@ def measure_speech(
         batches = list(_iter_batches(writer, query_filter))
         for index, (recording, extents) in enumerate(batches, 1):
             try:
-                masks = dict(_compute_masks(writer, recording, extents))
+                messages = list(_measure_frames(writer, recording, extents))
             except UnreadableAudioError as error:
                 log.warning("Skipped unreadable audio: %s", error)
-                masks = {}
+                messages = []
             with writer.begin_transaction():
-                store_speech_masks(writer, recording.key, masks)
-            for offset, seconds in extents:
-                result.measured_seconds += seconds * (offset in masks)
-                result.seconds_without_audio += seconds * (offset not in masks)
+                add_missing_features(writer, recording.key, messages)
+            measured_seconds = sum(message.seconds for message in messages)
+            result.measured_seconds += measured_seconds
+            result.seconds_without_audio += (
+                sum(seconds for _, seconds in extents) - measured_seconds
+            )
             report_progress(index / len(batches))
+        writer.run_deferred()
     return result
 
 
@@ -88,10 +91,10 @@ def _iter_batches(
             yield recording, list(batch)
 
 
-def _compute_masks(
+def _measure_frames(
     writer: Writer, recording: Recording, extents: list[_Extent]
-) -> Iterator[tuple[float, int]]:
-    """Yield the offset and the speech mask of each of `extents` whose audio is on this machine."""
+) -> Iterator[FrameMessage]:
+    """Yield the optional features of each of `extents` whose audio is on this machine."""
     first_offset, start = extents[0][0], recording.start
     span = Span(recording.timeline, start + first_offset, start + sum(extents[-1]))
     if not (segments := list(iter_audio_segments(writer.db, writer.data_directory, span))):
@@ -101,5 +104,9 @@ def _compute_masks(
         if any(0 <= start + offset + seconds / 2 - s.start < s.seconds for s in segments):
             index = round((offset - first_offset) * SAMPLE_RATE)
             minute = samples[index : index + round(seconds * SAMPLE_RATE)]
-            is_long_enough = len(minute) >= MIN_FRAME_SAMPLES
-            yield offset, (is_long_enough and compute_frame(minute).speech_mask) or 0
+            frame = compute_frame(minute) if len(minute) >= MIN_FRAME_SAMPLES else None
+            yield FrameMessage(
+                *(recording.source, recording.key, recording.origin, offset, seconds, b""),
+                speech_mask=frame.speech_mask if frame else 0,
+                fingerprint=frame.fingerprint if frame else None,
+            )

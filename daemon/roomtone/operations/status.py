@@ -11,7 +11,8 @@ from roomtone.common.service_locks import SERVICE_NAMES, is_service_running, set
 from roomtone.common.times import format_iso
 from roomtone.operations import health_checks
 from roomtone.operations.recovery import list_corrupt_databases
-from roomtone.storage.connection import has_database, open_reader
+from roomtone.pipeline.reader import open_reader
+from roomtone.storage.connection import has_database
 from roomtone.storage.gaps import list_gaps
 from roomtone.storage.records import Gap, JsonObject
 from roomtone.storage.sources import SourceSummary, summarize_sources

@@ -1,4 +1,4 @@
-"""Stores the detector's events (stage 1), and activates the changes of place (stage 4)."""
+"""Stores the detector's events (stage 1), and activates the changes of place (stage 5)."""
 
 import math
 import sqlite3

@@ -25,10 +25,10 @@ class ChangeDetector:
         self._cached_runs: dict[str, DetectorRun] = {}
 
     def detect_changes(
-        self, spans: Iterable[Span], trigger: Trigger, progress: _Progress
+        self, spans: Iterable[Span], trigger: Trigger, progress: _Progress = None
     ) -> Iterator[Scope]:
         """Store the detector's boundaries for `spans`, and yield the scopes of the later stages."""
-        if not trigger.changes_frames:
+        if trigger is Trigger.EDITED:
             edited = (part for span in merge_nearby_spans(spans) for part in self._get_parts(span))
             yield from (Scope(span, [span]) for span in merge_nearby_spans(edited))
             return

@@ -1,4 +1,4 @@
-"""Stage 5: derives conversations from the speech masks, and totals the speech of episodes."""
+"""Stage 6: derives conversations from the speech masks, and totals the speech of episodes."""
 
 import sqlite3
 from collections.abc import Iterable

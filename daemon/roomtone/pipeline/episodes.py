@@ -1,4 +1,4 @@
-"""Stage 4: joins adjacent segments of one place into episodes, and sets the boundaries' states."""
+"""Stage 5: joins adjacent segments of one place into episodes, and sets the boundaries' states."""
 
 import sqlite3
 from bisect import bisect_right
@@ -65,7 +65,7 @@ def _rebuild_span(db: sqlite3.Connection, span: Span, trigger: Trigger) -> list[
         if later.span.start - earlier.span.end < TIME_EPSILON
     ]
     set_active_boundaries(db, Span(timeline, start, end - TIME_EPSILON), change_times)
-    if trigger.changes_frames:
+    if trigger is not Trigger.EDITED:
         return [Span(timeline, start, end)]
     old_spans = {Span(timeline, row.start, row.end) for row in old_rows}
     return [visit.span for visit in visits if visit.span not in old_spans]

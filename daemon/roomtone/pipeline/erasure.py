@@ -92,7 +92,7 @@ def purge_derived_data(writer: Writer, spans: Sequence[Span]) -> list[str]:
 
 def _purge_stays_and_marks(writer: Writer, spans: Iterable[Span]) -> None:
     affected = [part for span in spans for part in erase_stays_and_marks(writer.db, span)]
-    writer.pipeline.update(affected, Trigger.BOUNDARIES_EDITED)
+    writer.pipeline.update(affected, Trigger.EDITED)
 
 
 def has_unapplied_journal(writer: Writer) -> bool:
@@ -225,7 +225,7 @@ def _erase_stored_frames(
             forgotten.mark_erased_uploads(db, recording.id)
             start, end = recording.start + extents[0][0], recording.start + sum(extents[-1])
             spans.append(Span(recording.timeline, start, end))
-            if recording.is_removed:  # Earlier edits saved its segments on that timeline.
+            if recording.is_removed:  # Earlier edits saved its episodes on that timeline.
                 edit_log.purge_span(db, Span(recording.visible_timeline, start, end))
             erased.frame_count += len(extents)
             erased.recording_ids.add(recording.id)

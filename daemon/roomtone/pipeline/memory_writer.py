@@ -22,4 +22,5 @@ class MemoryWriter(Writer):
     def begin_transaction(self) -> Iterator[sqlite3.Connection]:
         with self.db:
             self.db.execute("BEGIN")
+            self.pipeline.revisions.clear()
             yield self.db

@@ -1,7 +1,7 @@
 """A write connection together with the pipeline that caches its state."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
 from roomtone.common.context import AppContext
@@ -11,7 +11,8 @@ from roomtone.pipeline.erasure import apply_journal, erase_moved_frames, has_una
 from roomtone.pipeline.pipeline import Pipeline
 from roomtone.pipeline.place_audio import shred_place_audio
 from roomtone.storage import runs, settings
-from roomtone.storage.connection import WriteConnection
+from roomtone.storage.connection import PROGRESS_INTERVAL_STEPS, WriteConnection
+from roomtone.storage.deferred_spans import has_deferred_spans
 from roomtone.storage.place_audio import watch_visits_without_audio
 from roomtone.storage.recordings import watch_recording_moves
 from roomtone.storage.timelines import Span
@@ -39,6 +40,7 @@ class Writer:
         with self.connection.begin_transaction(self._reset_pipeline):
             self._moved_recording_ids.clear()
             self._spans_without_audio.clear()
+            self.pipeline.revisions.clear()
             yield self.db
             has_erased_frames = erase_moved_frames(self, self._moved_recording_ids)
             shred_place_audio(
@@ -46,6 +48,13 @@ class Writer:
             )
         if has_erased_frames:
             self.connection.truncate_wal()
+
+    def run_deferred(self) -> None:
+        """Do the deferred work, if there is any. Its new guesses about the past delete no audio."""
+        if has_deferred_spans(self.db):
+            with self.begin_transaction():
+                self.pipeline.run_deferred()
+                self._spans_without_audio.clear()
 
     def set_penalty(self, penalty: float) -> None:
         """Use `penalty` from now on. Call this inside a transaction."""
@@ -58,10 +67,18 @@ class Writer:
 
 
 @contextmanager
-def open_writer(context: AppContext) -> Iterator[Writer]:
-    """Open a writer. A changed `detection.penalty` replaces that of the last `redetect`."""
+def open_writer(
+    context: AppContext, on_progress: Callable[[], None] | None = None
+) -> Iterator[Writer]:
+    """Open a writer. A changed `detection.penalty` replaces that of the last `redetect`.
+
+    SQLite calls `on_progress` frequently during long work.
+    """
     penalty = context.config.detection.penalty
     with closing(Writer(context.data_directory)) as writer:
+        writer.db.set_progress_handler(on_progress, PROGRESS_INTERVAL_STEPS)
+        if has_deferred_spans(writer.db, "sampling"):  # After a migration.
+            writer.run_deferred()
         if settings.get_penalty(writer.db, "configured_penalty") != penalty:
             with writer.begin_transaction() as db:
                 settings.set_penalty(db, penalty, "configured_penalty")

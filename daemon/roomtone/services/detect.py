@@ -2,8 +2,8 @@
 
 import logging
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+import time
+from contextlib import closing
 
 import zmq
 
@@ -17,7 +17,6 @@ from roomtone.operations.spools import store_or_reject_messages
 from roomtone.pipeline.writer import Writer, open_writer
 from roomtone.publishing.publisher import EventPublisher
 from roomtone.services.lifecycle import ServiceHandle, run_service
-from roomtone.storage.connection import PROGRESS_INTERVAL_STEPS
 from roomtone.storage.integrity import find_corruption
 from roomtone.transport.receiver import Receiver
 lazy from roomtone.operations.status import get_status
@@ -26,6 +25,8 @@ log = logging.getLogger(__name__)
 
 _RECEIVE_TIMEOUT_SECONDS = 1
 _RETRY_DELAY_SECONDS = 2
+# A recorder whose clock is years behind defers work with each frame.
+_MAX_DEFERRED_LOAD = 0.01
 
 
 def run_detect_service(context: AppContext) -> None:
@@ -36,7 +37,8 @@ def run_detect_service(context: AppContext) -> None:
         _recover_database(context, service)
         zmq_context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
         try:
-            with _open_writer_with_watchdog(context, service) as writer:
+            # On a Pi, deriving months of frames again can exceed the watchdog's timeout.
+            with open_writer(context, service.reset_watchdog) as writer:
                 receiver = Receiver(zmq_context, data_directory, context.config.link.listen)
                 publisher = EventPublisher(
                     context, zmq_context, writer.db, lambda: _list_problems(context)
@@ -51,21 +53,27 @@ def run_detect_service(context: AppContext) -> None:
 def _run_receive_loop(
     service: ServiceHandle, receiver: Receiver, writer: Writer, publisher: EventPublisher
 ) -> None:
+    next_deferred_time = 0.0
     while not service.stop_event.is_set():
-        if batches := receiver.receive_batches(_RECEIVE_TIMEOUT_SECONDS):
-            messages = [message for batch in batches for message in batch.messages]
-            try:
+        batches = receiver.receive_batches(_RECEIVE_TIMEOUT_SECONDS)
+        messages = [message for batch in batches for message in batch.messages]
+        try:
+            if batches:
                 store_or_reject_messages(writer, messages)
-            except (sqlite3.OperationalError, OSError) as error:
-                log.error(
-                    "Cannot write the database: %s. Frames stay in the spool. Free disk space.",
-                    error,
+                log.debug("Committed %d messages from %d batches.", len(messages), len(batches))
+            elif (start_time := time.monotonic()) >= next_deferred_time:
+                writer.run_deferred()
+                next_deferred_time = (
+                    start_time + (time.monotonic() - start_time) / _MAX_DEFERRED_LOAD
                 )
-                service.stop_event.wait(_RETRY_DELAY_SECONDS)
-                continue
-            log.debug("Committed %d messages from %d batches.", len(messages), len(batches))
-            for batch in batches:
-                batch.send_reply()
+        except (sqlite3.OperationalError, OSError) as error:
+            log.error(
+                "Cannot write the database: %s. Frames stay in the spool. Free disk space.", error
+            )
+            service.stop_event.wait(_RETRY_DELAY_SECONDS)
+            continue
+        for batch in batches:
+            batch.send_reply()
         publisher.publish_changes()
         service.reset_watchdog()
 
@@ -92,17 +100,6 @@ def _recover_database(context: AppContext, service: ServiceHandle) -> None:
     data_directory.corruption_marker_path.unlink(missing_ok=True)
     # This includes a salvage that an earlier process did not finish.
     for corrupt_path in list_pending_salvages(data_directory):
-        with _open_writer_with_watchdog(context, service) as writer:
+        with open_writer(context, service.reset_watchdog) as writer:
             frame_count = salvage_database(corrupt_path, writer)
             log.error("Salvaged %d frames into a new database.", frame_count)
-
-
-@contextmanager
-def _open_writer_with_watchdog(context: AppContext, service: ServiceHandle) -> Iterator[Writer]:
-    """Open a writer whose SQLite progress handler resets the watchdog timer of `service`.
-
-    On a Pi, a salvage or the reprocessing of months of frames can exceed the watchdog timeout.
-    """
-    with open_writer(context) as writer:
-        writer.db.set_progress_handler(service.reset_watchdog, PROGRESS_INTERVAL_STEPS)
-        yield writer

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from roomtone.common.context import AppContext, build_child_command
 from roomtone.importing.files import hash_content, is_watched_filename, read_limited_bytes
-from roomtone.storage.connection import has_database, open_reader
+from roomtone.pipeline.reader import open_reader
+from roomtone.storage.connection import has_database
 from roomtone.storage.stays import has_imported_file
 from roomtone_device.errors import RoomtoneError
 from roomtone_device.ingest.scanner import get_stat_signature

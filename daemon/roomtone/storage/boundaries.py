@@ -35,6 +35,11 @@ def list_boundary_rows(db: sqlite3.Connection, span: Span) -> list[BoundaryRow]:
     return list(map(BoundaryRow._make, rows))
 
 
+def list_detected_times(db: sqlite3.Connection, span: Span) -> list[float]:
+    """Return the times of the changes of sound in `span`, in order."""
+    return [row.start for row in list_boundary_rows(db, span) if row.is_detected]
+
+
 def save_event(
     db: sqlite3.Connection, timeline: str, event: Event, row: BoundaryRow | None
 ) -> None:

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,23 +13,21 @@ from roomtone.common.writer_lock import acquire_writer_lock
 from roomtone_device.errors import RoomtoneError
 lazy from roomtone.storage.migrations import migrations
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 """The `user_version` that the last migration sets."""
 PROGRESS_INTERVAL_STEPS = 10_000
 """SQLite virtual-machine steps between two calls of a progress handler."""
 
 
-@contextmanager
-def open_reader(data_directory: DataDirectory) -> Iterator[sqlite3.Connection]:
-    """Open a read-only connection. If no database exists, use an empty one in memory."""
+def connect_reader(data_directory: DataDirectory) -> sqlite3.Connection:
+    """Return a read-only connection. If no database exists, use an empty one in memory."""
     if not has_database(data_directory):
         db = create_memory_database()
     elif _get_format_version(db := connect_database(data_directory.database_path)) < FORMAT_VERSION:
         db.close()
         db = _open_for_writing(data_directory).conn
-    with closing(db):
-        db.execute("PRAGMA query_only = ON")
-        yield db
+    db.execute("PRAGMA query_only = ON")
+    return db
 
 
 def create_memory_database() -> sqlite3.Connection:

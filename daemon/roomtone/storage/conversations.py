@@ -18,11 +18,13 @@ from roomtone.storage.settings import increment_revision
 from roomtone.storage.timelines import QueryFilter, Span
 from roomtone_device.errors import RoomtoneError
 
-# A conversation has the place of the episode at its midpoint.
-_SELECT_FROM = f"""SELECT {COMMON_COLUMNS}, x.end, p.label, p.id, NULL, NULL, x.speech_seconds
+# A conversation has the place of the segment at its midpoint.
+_SELECT_FROM = f"""SELECT {COMMON_COLUMNS}, x.end, p.label, p.id, s.confidence, NULL,
+        x.speech_seconds
     FROM {{}} x CROSS JOIN recordings r ON r.id = x.recording_id
-    LEFT JOIN places p ON p.id = (SELECT place_id FROM episodes WHERE timeline = x.timeline
-        AND start <= (x.start + x.end) / 2 ORDER BY start DESC LIMIT 1)"""
+    LEFT JOIN segments s ON s.id = (SELECT id FROM segments WHERE timeline = x.timeline
+        AND start <= (x.start + x.end) / 2 ORDER BY start DESC LIMIT 1)
+    LEFT JOIN places p ON p.id = s.place_id"""
 _SELECT = _SELECT_FROM.format("conversations")
 # A superset of the conversations at some places.
 _NEAR_PLACES = """(SELECT DISTINCT c.* FROM episodes e CROSS JOIN conversations c

@@ -47,8 +47,8 @@ def find_next_edit(db: sqlite3.Connection, *, is_undone: bool) -> LoggedEdit | N
     return LoggedEdit(*row) if row else None
 
 
-def append_edit(db: sqlite3.Connection, kind: str, description: str, state: SavedState) -> None:
-    """Log an edit, discarding the edits that could be redone and the oldest beyond the limit."""
+def append_edit(db: sqlite3.Connection, kind: str, description: str, state: SavedState) -> int:
+    """Log an edit and return its id. Discard those that could be redone, and the oldest excess."""
     if db.execute("DELETE FROM edits WHERE is_undone").rowcount:
         for table in ("corrections", "stays", "marks"):
             db.execute(f"DELETE FROM {table} WHERE NOT is_active")
@@ -56,6 +56,7 @@ def append_edit(db: sqlite3.Connection, kind: str, description: str, state: Save
         db, "edits", time=time.time(), kind=kind, description=description, state=state.encode()
     )
     db.execute("DELETE FROM edits WHERE id <= ?", (edit_id - MAX_LOGGED_EDITS,))
+    return edit_id
 
 
 def get_saved_state(db: sqlite3.Connection, edit_id: int) -> SavedState:
@@ -67,7 +68,7 @@ def set_undone(db: sqlite3.Connection, edit_id: int, is_undone: bool, state: Sav
 
 
 def purge_span(db: sqlite3.Connection, span: Span) -> None:
-    """Delete the edits that concern `span`, and what the others saved of its segments."""
+    """Delete the edits that concern `span`, and what the others saved of its episodes."""
 
     def is_outside(timeline: str, start: float, end: float) -> bool:
         return timeline != span.timeline or end <= span.start or start >= span.end
@@ -78,10 +79,9 @@ def purge_span(db: sqlite3.Connection, span: Span) -> None:
         if not all(is_outside(*edited) for edited in spans):
             _delete_edit(db, edit)
             continue
-        for saved in (state.segment_places, state.episode_ids):
-            for timeline, start in list(saved):
-                if not is_outside(timeline, start, start + 1):
-                    del saved[timeline, start]
+        for timeline, start in list(state.episode_ids):
+            if not is_outside(timeline, start, start + 1):
+                del state.episode_ids[timeline, start]
         set_undone(db, edit.id, edit.is_undone, state)
 
 

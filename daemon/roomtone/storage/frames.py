@@ -1,14 +1,15 @@
-"""The `frames` table."""
+"""The `frames` and `fingerprints` tables."""
 
 import heapq
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from roomtone.storage.connection import query_scalar
 from roomtone.storage.recordings import Recording, list_recordings_in_span
 from roomtone.storage.timelines import MAX_FRAME_SECONDS, MIN_GAP_SECONDS, TIME_EPSILON, Span
+lazy from roomtone_device.features.fingerprint import MIN_FINGERPRINT_SECONDS
 lazy from roomtone_device.features.frame import Frame
 lazy from roomtone_device.protocol.messages import FrameMessage
 
@@ -23,13 +24,14 @@ class StoredFrame(NamedTuple):
     """From the start of the recording."""
     recording_id: int
     features: bytes
+    fingerprint: bytes | None
 
     @property
     def end(self) -> float:
         return self.start + self.seconds
 
     def unpack(self) -> Frame:
-        return Frame.unpack(self.start, self.seconds, self.features)
+        return Frame.unpack(self.start, self.seconds, self.features, self.fingerprint)
 
 
 def iter_frames_starting_in(db: sqlite3.Connection, span: Span) -> Iterator[StoredFrame]:
@@ -80,6 +82,32 @@ def insert_frames(
     )
 
 
+def insert_fingerprints(
+    db: sqlite3.Connection, recording_id: int, fingerprints: Mapping[float, bytes]
+) -> int:
+    """Store, by offset, each fingerprint whose frame is stored and has none. Return the count."""
+    return db.executemany(
+        """INSERT OR IGNORE INTO fingerprints SELECT recording_id, offset, ?3 FROM frames
+           WHERE recording_id = ?1 AND offset = ?2""",
+        [(recording_id, *item) for item in fingerprints.items()],
+    ).rowcount
+
+
+def list_unmeasured_extents(
+    db: sqlite3.Connection, recording_id: int, min_offset: float, max_offset: float
+) -> list[tuple[float, float]]:
+    """Return the offset and length of each frame in the range that lacks an optional feature."""
+    is_this_frame = "recording_id = f.recording_id AND offset = f.offset"
+    return db.execute(
+        f"""SELECT offset, seconds FROM frames f
+            WHERE recording_id = ? AND offset > ? AND offset < ?
+            AND (NOT EXISTS (SELECT 1 FROM speech WHERE {is_this_frame})
+                OR NOT EXISTS (SELECT 1 FROM fingerprints WHERE {is_this_frame}) AND seconds >= ?)
+            ORDER BY offset""",
+        (recording_id, min_offset, max_offset, MIN_FINGERPRINT_SECONDS),
+    ).fetchall()
+
+
 def erase_frames(
     db: sqlite3.Connection, recording_id: int, first_offset: float, last_offset: float
 ) -> None:
@@ -87,10 +115,16 @@ def erase_frames(
     parameters = recording_id, first_offset, last_offset
     condition = "recording_id = ? AND offset BETWEEN ? AND ?"
     # A DELETE rebalances pages, which can leave copies of rows, so zero the features first.
+    for table, column in (("frames", "features"), ("fingerprints", "spectrum")):
+        sql = f"UPDATE {table} SET {column} = zeroblob(length({column})) WHERE {condition}"
+        db.execute(sql, parameters)
+    for table in ("speech", "fingerprints"):
+        db.execute(f"DELETE FROM {table} WHERE {condition}", parameters)
     db.execute(
-        f"UPDATE frames SET features = zeroblob(length(features)) WHERE {condition}", parameters
+        """DELETE FROM place_anchors WHERE recording_id = ?1 AND offset >= ?2 AND offset <
+           (SELECT offset + seconds FROM frames WHERE recording_id = ?1 AND offset = ?3)""",
+        parameters,
     )
-    db.execute(f"DELETE FROM speech WHERE {condition}", parameters)
     erased_count = db.execute(f"DELETE FROM frames WHERE {condition}", parameters).rowcount
     db.execute(
         "UPDATE recordings SET has_holes = 1, frames = frames - ? WHERE id = ?",
@@ -109,7 +143,8 @@ def _iter_recording_frames(
 ) -> Iterator[StoredFrame]:
     start = recording.start
     rows = db.execute(
-        """SELECT ? + offset, seconds, offset, recording_id, features FROM frames
+        """SELECT ? + offset, seconds, offset, recording_id, features, spectrum
+           FROM frames LEFT JOIN fingerprints USING (recording_id, offset)
            WHERE recording_id = ? AND offset >= ? AND offset < ? ORDER BY offset""",
         (start, recording.id, span.start - start - TIME_EPSILON, span.end - start - TIME_EPSILON),
     )

@@ -30,6 +30,7 @@ class Mark:
     place: str | None
     source: str | None
     """A source that recorded that time, if any."""
+    confidence: float | None = None
 
     def to_dict(self, timezone: tzinfo | None) -> JsonObject:
         return {
@@ -38,6 +39,7 @@ class Mark:
             "place": self.place,
             "source": self.source,
             "id": self.id,
+            "confidence": self.confidence,
         }
 
 
@@ -100,7 +102,8 @@ def search_marks(
             and episode.source in (query_filter.sources or [episode.source])
         ]
         if episodes:
-            marks.append(Mark(mark_id, timestamp, note, episodes[-1].place, episodes[-1].source))
+            last = episodes[-1]
+            marks.append(Mark(mark_id, timestamp, note, last.place, last.source, last.confidence))
         elif not (query_filter.place_ids or query_filter.sources):
             marks.append(Mark(mark_id, timestamp, note, None, None))
     return marks[::-1]

@@ -1,4 +1,4 @@
-"""The `places` table."""
+"""The `places` and `place_anchors` tables."""
 
 import re
 import sqlite3
@@ -12,6 +12,7 @@ from roomtone.storage.queries import (
     build_dated_condition,
     build_place_condition,
 )
+from roomtone.storage.recordings import get_recording_id_at
 from roomtone.storage.records import Place
 from roomtone.storage.speech import build_speech_seconds_query
 from roomtone.storage.stays import build_site_columns
@@ -63,6 +64,10 @@ def get_place_names(db: sqlite3.Connection) -> dict[int, str]:
     return dict(db.execute(sql))
 
 
+def count_visits(db: sqlite3.Connection, place_id: int) -> int:
+    return int(query_scalar(db, "SELECT visits FROM places WHERE id = ?", place_id))
+
+
 def normalize_name(text: str) -> str:
     return unicodedata.normalize("NFC", " ".join(text.translate(_ZERO_WIDTH_SPACES).split()))
 
@@ -102,6 +107,25 @@ def make_search_key(name: str) -> str:
 
 def insert_place(db: sqlite3.Connection, name: str | None = None) -> int:
     return insert_row(db, "places", name=name)
+
+
+def insert_place_anchor(
+    db: sqlite3.Connection, timeline: str, timestamp: float, place_id: int
+) -> None:
+    db.execute(
+        "INSERT OR IGNORE INTO place_anchors SELECT id, ? - start, ? FROM recordings WHERE id = ?",
+        (timestamp, place_id, get_recording_id_at(db, timeline, timestamp)),
+    )
+
+
+def list_anchored_place_ids(db: sqlite3.Connection, span: Span) -> list[int]:
+    rows = db.execute(
+        """SELECT place_id FROM recordings r CROSS JOIN place_anchors ON recording_id = id
+           WHERE timeline = ?1 AND start BETWEEN ?2 - (SELECT max(seconds) FROM recordings) AND ?3
+           AND offset >= ?2 - start AND offset < ?3 - start""",
+        span,
+    )
+    return [place_id for (place_id,) in rows]
 
 
 def set_place_name(db: sqlite3.Connection, place_id: int, name: str | None) -> None:

@@ -21,22 +21,31 @@ def build_candidates_query(segment_condition: str, own_place_id: str) -> str:
         CROSS JOIN places ON places.id = value WHERE value IS NOT {own_place_id})"""
 
 
+def build_confidence_query(episode: str) -> str:
+    """Return SQL for the confidence of the row `episode`. It is 1 only if all of it is stated."""
+    return f"""(SELECT min(round(sum(confidence * (end - start)) / sum(end - start), 2),
+            iif(min(confidence) < 1, 0.99, 1.0))
+        FROM segments s WHERE s.timeline = {episode}.timeline
+        AND s.start >= {episode}.start AND s.start < {episode}.end)"""
+
+
 _IS_PART_OF_EPISODE = "timeline = x.timeline AND start >= x.start AND start < x.end"
 COMMON_COLUMNS = """x.id, r.source, x.timeline, x.dated, x.start,
     (SELECT path FROM uploads WHERE recording_id = r.id ORDER BY state = 'duplicate' LIMIT 1),
     x.start - r.start, x.revision, r.date_doubt"""
 _SELECT_BOUNDARIES = f"""SELECT {COMMON_COLUMNS}, x.state, x.score,
         (SELECT label FROM places WHERE id = previous.place_id), previous.end - previous.start,
-        (SELECT label FROM places JOIN episodes ON place_id = places.id
-         WHERE timeline = x.timeline AND start = x.start)
+        (SELECT label FROM places WHERE id = next.place_id),
+        {build_confidence_query("previous")}, {build_confidence_query("next")}
     FROM boundaries x CROSS JOIN recordings r ON r.id = x.recording_id
     LEFT JOIN episodes previous ON previous.end = x.start AND previous.id = (SELECT id
         FROM episodes WHERE timeline = x.timeline AND start < x.start ORDER BY start DESC LIMIT 1)
+    LEFT JOIN episodes next ON next.id =
+        (SELECT id FROM episodes WHERE timeline = x.timeline AND start = x.start)
 """
 _SELECT_EPISODES = f"""SELECT {COMMON_COLUMNS}, x.end,
         (SELECT label FROM places WHERE id = x.place_id), x.place_id,
-        (SELECT round(sum(confidence * (end - start)) / sum(end - start), 2) FROM segments
-         WHERE {_IS_PART_OF_EPISODE}),
+        {build_confidence_query("x")},
         {build_candidates_query(f"{_IS_PART_OF_EPISODE} ORDER BY end - start DESC", "x.place_id")},
         x.speech_seconds
     FROM episodes x CROSS JOIN recordings r ON r.id = x.recording_id"""
@@ -253,8 +262,7 @@ def _build_undated_condition(query_filter: QueryFilter) -> str:
 
 def _build_adjacent_place_condition(query_filter: QueryFilter) -> str:
     """Match a boundary by the places that were left and entered at it."""
-    left = "previous.place_id"
-    entered = "(SELECT place_id FROM episodes WHERE timeline = x.timeline AND start = x.start)"
+    left, entered = "previous.place_id", "next.place_id"
     either = " OR ".join(build_place_condition(query_filter, column) for column in (left, entered))
     if not (query_filter.left_place_ids or query_filter.entered_place_ids):
         return f"({either})"

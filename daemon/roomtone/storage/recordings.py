@@ -260,6 +260,8 @@ def replace_recording(db: sqlite3.Connection, old: Recording, new: Recording) ->
             f"UPDATE {table} SET recording_id = ?, timeline = ? WHERE recording_id = ?",
             (new.id, new.timeline, old.id),
         )
+    sql = "UPDATE OR IGNORE place_anchors SET recording_id = ? WHERE recording_id = ?"
+    db.execute(sql, (new.id, old.id))
     for table in ("frames", "uploads"):
         db.execute(f"DELETE FROM {table} WHERE recording_id = ?", (old.id,))
     db.execute("DELETE FROM recordings WHERE id = ?", (old.id,))

@@ -1,5 +1,6 @@
 """The records that queries return. `to_dict` gives the public JSON and CSV fields."""
 
+import re
 from dataclasses import dataclass, fields
 from datetime import UTC, tzinfo
 from typing import Any
@@ -8,9 +9,21 @@ from roomtone.common.times import format_iso
 from roomtone.storage.timelines import Span
 
 LOW_CONFIDENCE = 0.8
-"""A place with a confidence below this is shown as uncertain, and may be queued for review."""
+"""A place with a confidence below this is highlighted, and may be queued for review."""
 
 type JsonObject = dict[str, str | float | list[str] | None]
+
+
+def is_guessed_name(place: str | None, confidence: float | None) -> bool:
+    """Return whether the label `place` is a name that the user has not stated for this time."""
+    if place is None or confidence is None or confidence == 1:
+        return False
+    return not re.fullmatch(r"place [0-9]+", place)
+
+
+def mark_guess(place: str | None, confidence: float | None) -> str | None:
+    """Return the label `place` as people read it: `Home?` if it is a guess."""
+    return f"{place}?" if is_guessed_name(place, confidence) else place
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +65,8 @@ class Boundary(_TimelineRecord):
     previous_seconds: float | None
     """The length of the episode that ends at this boundary."""
     next_place: str | None
+    previous_confidence: float | None
+    next_confidence: float | None
 
     def to_dict(self, timezone: tzinfo | None) -> JsonObject:
         return {
@@ -62,6 +77,8 @@ class Boundary(_TimelineRecord):
             "stayed": None if self.previous_seconds is None else round(self.previous_seconds),
             "entered": self.next_place,
             **self._get_location_fields(),
+            "left_confidence": self.previous_confidence,
+            "entered_confidence": self.next_confidence,
         }
 
 
@@ -72,7 +89,7 @@ class Episode(_TimelineRecord):
     """The place's name, or `place N` if it has none."""
     place_id: int | None
     confidence: float | None = None
-    """From 0 to 1; 1 if the user stated the place."""
+    """The probability of the place; 1 only if the user stated it."""
     candidate_lines: str | None = None
     speech_seconds: int | None = None
     """None if speech was not measured."""
@@ -107,7 +124,7 @@ class Conversation(Episode):
     def to_dict(self, timezone: tzinfo | None) -> JsonObject:
         row = super().to_dict(timezone)
         del row["confidence"], row["candidates"]
-        return row | {"offset": round(self.offset, 1)}
+        return row | {"offset": round(self.offset, 1), "confidence": self.confidence}
 
 
 @dataclass(frozen=True, slots=True)

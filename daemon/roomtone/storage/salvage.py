@@ -7,6 +7,7 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 from roomtone.storage.connection import connect_database, query_scalar
+from roomtone_device.features.fingerprint import BIN_COUNT
 from roomtone_device.features.frame import validate_features
 
 # The pipeline rebuilds these, and each later table that has `_DERIVED_MARKER` in its definition.
@@ -94,10 +95,12 @@ def _recompute_totals(db: sqlite3.Connection) -> None:
     db.create_function("has_valid_features", 2, _has_valid_features)
     db.execute("UPDATE places SET visits = 0, seconds = 0, measured_visits = 0, speech_seconds = 0")
     db.execute("DELETE FROM frames WHERE NOT has_valid_features(seconds, features)")
-    db.execute(
-        """DELETE FROM speech AS s WHERE NOT EXISTS
-           (SELECT 1 FROM frames WHERE recording_id = s.recording_id AND offset = s.offset)"""
-    )
+    db.execute("DELETE FROM fingerprints WHERE length(spectrum) != ?", (BIN_COUNT,))
+    for table in ("speech", "fingerprints"):
+        db.execute(
+            f"""DELETE FROM {table} AS x WHERE NOT EXISTS
+                (SELECT 1 FROM frames WHERE recording_id = x.recording_id AND offset = x.offset)"""
+        )
     db.execute(
         # The length includes forgotten frames, because the next part of a series follows it.
         """UPDATE recordings SET has_holes = 1, (frames, seconds) = (SELECT count(*),

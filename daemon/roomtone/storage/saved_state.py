@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from roomtone.storage.connection import query_scalar, update_row
-from roomtone.storage.segments import SegmentPlace
 from roomtone.storage.timelines import TIME_EPSILON, Span
 
 type ColumnValues = dict[str, str | float | None]
@@ -35,13 +34,10 @@ TRACKED_COLUMNS: dict[str, dict[str, str | None]] = {
 
 @dataclass
 class SavedState:
-    horizon: float
-    """The end of the latest dated episode. Later segments are not covered by this state."""
     rows: dict[tuple[str, int], ColumnValues] = field(default_factory=dict)
     """By table and rowid."""
-    segment_places: dict[tuple[str, float], SegmentPlace] = field(default_factory=dict)
-    """By timeline and start."""
     episode_ids: dict[tuple[str, float], int] = field(default_factory=dict)
+    """By timeline and start."""
 
     def get_rows(self, table: str) -> dict[int, ColumnValues]:
         return {row_id: values for (name, row_id), values in self.rows.items() if name == table}
@@ -49,9 +45,7 @@ class SavedState:
     def encode(self) -> str:
         return json.dumps(
             {
-                "horizon": self.horizon,
                 "rows": list(self.rows.items()),
-                "segments": list(self.segment_places.items()),
                 "episodes": list(self.episode_ids.items()),
             },
             separators=(",", ":"),
@@ -61,9 +55,7 @@ class SavedState:
     def decode(cls, text: str) -> Self:
         stored = json.loads(text)
         return cls(
-            stored["horizon"],
             {tuple(key): values for key, values in stored["rows"]},
-            {tuple(key): SegmentPlace(*values) for key, values in stored["segments"]},
             {tuple(key): episode_id for key, episode_id in stored["episodes"]},
         )
 
@@ -71,25 +63,15 @@ class SavedState:
 @contextmanager
 def capture_overwritten_state(db: sqlite3.Connection) -> Iterator[SavedState]:
     """Yield a state that temporary triggers fill with the first old value of each changed row."""
-    sql = "SELECT end FROM episodes WHERE dated = 1 ORDER BY start DESC LIMIT 1"
-    state = SavedState(query_scalar(db, sql) or 0)
-    first_new_ids = {
-        table: 1 + (query_scalar(db, f"SELECT max(id) FROM {table}") or 0)
-        for table in ("segments", "episodes")
-    }
+    state = SavedState()
+    last_episode_id = query_scalar(db, "SELECT max(id) FROM episodes") or 0
 
     def save_row(table: str, row_id: int, *pairs: str) -> None:
         state.rows.setdefault((table, row_id), dict(zip(pairs[::2], pairs[1::2], strict=True)))
 
-    def save_segment(
-        timeline: str, start: float, place_id: int, confidence: float, ids: str
-    ) -> None:
-        state.segment_places.setdefault((timeline, start), SegmentPlace(place_id, confidence, ids))
-
     db.create_function("save_row", -1, save_row)
-    db.create_function("save_segment", 5, save_segment)
     db.create_function("save_episode", 3, lambda id, *key: state.episode_ids.setdefault(key, id))
-    triggers = list(_build_triggers(first_new_ids))
+    triggers = list(_build_triggers(last_episode_id))
     for index, (event, call) in enumerate(triggers):
         db.execute(f"CREATE TEMP TRIGGER capture_{index} AFTER {event} BEGIN SELECT {call}; END")
     yield state  # After an error, the transaction's rollback drops the triggers.
@@ -120,7 +102,7 @@ def list_row_spans(db: sqlite3.Connection, state: SavedState, table: str) -> lis
     return list(map(Span._make, db.execute(sql, (json.dumps(list(state.get_rows(table))),))))
 
 
-def _build_triggers(first_new_ids: dict[str, int]) -> Iterator[tuple[str, str]]:
+def _build_triggers(last_episode_id: int) -> Iterator[tuple[str, str]]:
     """Yield the event and the function call of each trigger."""
     for table, columns in TRACKED_COLUMNS.items():
         old_values = ", ".join(f"'{column}', old.{column}" for column in columns)
@@ -130,13 +112,8 @@ def _build_triggers(first_new_ids: dict[str, int]) -> Iterator[tuple[str, str]]:
         if all(columns.values()):
             absent_values = ", ".join(f"'{column}', {sql}" for column, sql in columns.items())
             yield f"INSERT ON {table}", f"save_row('{table}', new.rowid, {absent_values})"
-    for event in ("UPDATE OF end, statement, place_id, confidence, candidates", "DELETE"):
+    for event in ("UPDATE OF id, start", "DELETE"):
         yield (
-            f"{event} ON segments WHEN old.id < {first_new_ids['segments']}",
-            "save_segment(old.timeline, old.start, old.place_id, old.confidence, old.candidates)",
-        )
-    for event in ("UPDATE OF start", "DELETE"):
-        yield (
-            f"{event} ON episodes WHEN old.id < {first_new_ids['episodes']}",
+            f"{event} ON episodes WHEN old.id <= {last_episode_id}",
             "save_episode(old.id, old.timeline, old.start)",
         )

@@ -1,4 +1,4 @@
-"""The `segments` and `segment_samples` tables: spans of one steady sound, each with its place."""
+"""The `segments` table: sound spans, cut where a statement begins or ends, each with its place."""
 
 import json
 import sqlite3
@@ -7,17 +7,9 @@ from typing import NamedTuple
 from roomtone.storage.connection import insert_row, query_scalar, update_row
 from roomtone.storage.timelines import Span
 
-_COLUMNS = "id, timeline, start, end, place_id, statement, confidence, candidates, sampled_seconds"
+_COLUMNS = "id, timeline, start, end, place_id, statement, confidence, candidates"
 _SELECT = f"SELECT {_COLUMNS} FROM segments"
 _STARTING_IN_SPAN = "FROM segments WHERE timeline = ? AND start BETWEEN ? AND ?"
-
-# The place model's exemplars: the latest segments overall, and of each of the most used places.
-_RECENT_EXEMPLAR_COUNT = 300
-_EXEMPLAR_QUOTAS = (  # (statement, number of places, segments for each)
-    ("place", 16, 40),
-    ("place", 200, 3),
-    ("", 300, 2),
-)
 
 
 class SegmentRow(NamedTuple):
@@ -30,7 +22,6 @@ class SegmentRow(NamedTuple):
     """`place` or `exception` if a correction or a stay gave the place; otherwise empty."""
     confidence: float | None
     candidates: str
-    sampled_seconds: float
 
     @property
     def span(self) -> Span:
@@ -82,55 +73,23 @@ def list_place_segments(db: sqlite3.Connection, place_id: int) -> list[SegmentRo
 
 
 def list_recent_unstated_segments(db: sqlite3.Connection, limit: int) -> list[SegmentRow]:
-    """Return the unstated ones among the `limit` segments that were stored last."""
+    """Return the unstated segments of the latest `limit` dated episodes."""
+    sql = "SELECT timeline, start, end FROM episodes WHERE dated = 1 ORDER BY start DESC LIMIT ?"
     return [
         row
-        for row in _select_segments(db, "1 ORDER BY id DESC LIMIT ?", limit)
+        for span in db.execute(sql, (limit,)).fetchall()
+        for row in _select_segments(db, "timeline = ? AND start >= ? AND start < ?", *span)
         if not row.statement
     ]
 
 
-def list_exemplars(db: sqlite3.Connection, end_id: int) -> list[SegmentRow]:
-    """Return a bounded selection for the place model. Recent means stored before `end_id`."""
-    selections = [
-        f"""SELECT s.id FROM (SELECT id FROM places ORDER BY name IS NULL, seconds DESC, id DESC
-                              LIMIT {place_count}) p
-            JOIN segments s ON s.id IN (SELECT id FROM segments WHERE place_id = p.id
-                AND statement = '{statement}' ORDER BY id DESC LIMIT {segment_count})"""
-        for statement, place_count, segment_count in _EXEMPLAR_QUOTAS
-    ]
-    selections.append(
-        f"""SELECT * FROM (SELECT id FROM segments WHERE id < ? ORDER BY id DESC
-                           LIMIT {_RECENT_EXEMPLAR_COUNT})"""
-    )
-    condition = f"id IN ({' UNION ALL '.join(selections)}) AND +place_id IS NOT NULL"
-    return _select_segments(db, f"{condition} AND statement != 'exception'", end_id)
-
-
-def get_samples(db: sqlite3.Connection, segment_id: int) -> bytes | None:
-    samples: bytes | None = query_scalar(
-        db, "SELECT samples FROM segment_samples WHERE segment_id = ?", segment_id
-    )
-    return samples
-
-
-def set_samples(db: sqlite3.Connection, segment_id: int, samples: bytes) -> None:
-    insert_row(db, "segment_samples", segment_id=segment_id, samples=samples)
-
-
 def insert_segment(db: sqlite3.Connection, span: Span, place_id: int | None) -> SegmentRow:
     segment_id = insert_row(db, "segments", place_id=place_id, **span._asdict())
-    return SegmentRow(segment_id, *span, place_id, "", None, "[]", 0)
+    return SegmentRow(segment_id, *span, place_id, "", None, "[]")
 
 
 def set_segment_end(db: sqlite3.Connection, segment_id: int, end: float) -> None:
     update_row(db, "segments", segment_id, end=end)
-
-
-def clear_samples(db: sqlite3.Connection, row: SegmentRow) -> None:
-    """Discard the samples, which are taken again from the frames when they are next needed."""
-    _delete_samples(db, row.id)
-    update_row(db, "segments", row.id, sampled_seconds=row.end - row.start)
 
 
 def set_statement(db: sqlite3.Connection, row: SegmentRow, kind: str, place: SegmentPlace) -> None:
@@ -148,15 +107,7 @@ def encode_candidates(place_ids: tuple[int, ...]) -> str:
 
 
 def delete_segment(db: sqlite3.Connection, segment_id: int) -> None:
-    _delete_samples(db, segment_id)
     db.execute("DELETE FROM segments WHERE id = ?", (segment_id,))
-
-
-def _delete_samples(db: sqlite3.Connection, segment_id: int) -> None:
-    # A DELETE rebalances pages, which can leave copies of rows, so zero the samples first.
-    sql = "UPDATE segment_samples SET samples = zeroblob(length(samples)) WHERE segment_id = ?"
-    db.execute(sql, (segment_id,))
-    db.execute("DELETE FROM segment_samples WHERE segment_id = ?", (segment_id,))
 
 
 def _select_segments(

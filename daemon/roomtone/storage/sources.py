@@ -15,7 +15,7 @@ from roomtone.storage.timelines import SOURCE_TIMELINE_PREFIX
 _RENAME_BATCH_ROWS = 5000
 _TIMELINE_TABLES = (
     *("corrections", "stretches", "checkpoints", "boundaries"),
-    *("segments", "episodes", "conversations"),
+    *("segments", "episodes", "conversations", "sound_spans", "deferred_spans"),
 )
 
 

@@ -50,15 +50,6 @@ def list_speech_times(db: sqlite3.Connection, span: Span) -> list[float]:
     return sorted(time for time in times if span.start <= time < span.end)
 
 
-def list_unmeasured_extents(
-    db: sqlite3.Connection, recording_id: int, min_offset: float, max_offset: float
-) -> list[tuple[float, float]]:
-    """Return the offset and length of each frame between the offsets that has no speech mask."""
-    parameters = recording_id, min_offset, max_offset
-    sql = f"{_SELECT_FRAMES} AND NOT {_IS_MEASURED} ORDER BY offset"
-    return db.execute(sql, parameters).fetchall()
-
-
 def has_unmeasured_frames(db: sqlite3.Connection, span: Span) -> bool:
     return any(
         query_scalar(

@@ -8,7 +8,7 @@ from math import inf
 from typing import Literal, NamedTuple
 
 from roomtone.common.times import format_iso
-from roomtone.storage.queries import build_dated_condition
+from roomtone.storage.queries import build_confidence_query, build_dated_condition
 from roomtone.storage.records import JsonObject
 from roomtone.storage.timelines import SOURCE_TIMELINE_PREFIX, QueryFilter
 from roomtone_device.timestamps.clock_time import SECONDS_PER_DAY
@@ -17,8 +17,9 @@ DEFAULT_TRIP_DAYS = 90
 DEFAULT_MAX_TRIP_SECONDS = 3 * 3600
 _MAX_GAP_SECONDS = 300  # Across a longer gap, the time of a change of place is unknown.
 _MAX_SCANNED_EPISODES = 1000
-_SELECT = """SELECT timeline, start, end, place_id, (SELECT label FROM places WHERE id = place_id),
-    (SELECT date_doubt FROM recordings WHERE id = recording_id) FROM episodes x"""
+_SELECT = f"""SELECT timeline, start, end, place_id, (SELECT label FROM places WHERE id = place_id),
+    (SELECT date_doubt FROM recordings WHERE id = recording_id), {build_confidence_query("x")}
+    FROM episodes x"""
 
 type TransitionKind = Literal["arrived", "left"]
 
@@ -30,6 +31,7 @@ class _Visit(NamedTuple):
     place_id: int | None
     place: str
     date_doubt: str
+    confidence: float | None
 
     @property
     def source(self) -> str:
@@ -48,6 +50,8 @@ class PlaceTransition:
     """False if the change itself was not recorded: `time` is then the edge of a gap."""
     source: str
     date_doubt: str
+    confidence: float | None
+    other_confidence: float | None
 
     def to_dict(self, timezone: tzinfo | None) -> JsonObject:
         return {
@@ -58,6 +62,8 @@ class PlaceTransition:
             "other_place": self.other_place,
             "source": self.source,
             "date_doubt": self.date_doubt or None,
+            "confidence": self.confidence,
+            "other_confidence": self.other_confidence,
         }
 
 
@@ -158,7 +164,15 @@ def _find_transition(
         return None
     other_place, is_exact = other.place if other else None, gap_seconds <= _MAX_GAP_SECONDS
     return PlaceTransition(
-        kind, timestamp, visit.place, other_place, is_exact, visit.source, visit.date_doubt
+        kind,
+        timestamp,
+        visit.place,
+        other_place,
+        is_exact,
+        visit.source,
+        visit.date_doubt,
+        visit.confidence,
+        other.confidence if other else None,
     )
 
 

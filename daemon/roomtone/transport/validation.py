@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from roomtone.common.data_directory import DataDirectory
 from roomtone.transport.rejected import save_rejected_messages
+from roomtone_device.features.fingerprint import validate_fingerprint
 from roomtone_device.features.frame import validate_features
 from roomtone_device.protocol.messages import (
     FrameMessage,
@@ -23,6 +24,8 @@ def decode_and_validate(data: bytes) -> Message:
     if isinstance(message, FrameMessage):
         try:
             validate_features(message.seconds, message.features)
+            if message.fingerprint is not None:
+                validate_fingerprint(message.fingerprint)
         except ValueError as error:
             raise MalformedMessageError(str(error)) from None
     return message

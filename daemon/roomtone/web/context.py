@@ -7,7 +7,8 @@ from flask import current_app, g
 
 from roomtone.common.context import AppContext
 from roomtone.common.recorder_time import get_current_time
-from roomtone.storage.connection import begin_snapshot, open_reader
+from roomtone.pipeline.reader import open_reader
+from roomtone.storage.connection import begin_snapshot
 from roomtone.web.peer_account import SocketAddress
 
 APP_CONTEXT_KEY = "roomtone.context"

@@ -7,9 +7,13 @@ from urllib.parse import quote
 from jinja2 import Environment, pass_context
 
 from roomtone.common.times import format_duration
-from roomtone.export.episode_formats import describe_date_doubts, get_place_name, has_named_place
+from roomtone.export.episode_formats import (
+    describe_date_doubts,
+    get_displayed_place,
+    has_named_place,
+)
 from roomtone.export.place_colours import get_place_colour
-from roomtone.storage.records import LOW_CONFIDENCE, Episode
+from roomtone.storage.records import LOW_CONFIDENCE, Episode, is_guessed_name, mark_guess
 from roomtone.web.messages import format_command, split_message
 from roomtone.web.period import OngoingGap
 from roomtone.web.rendering import create_dated_axis, to_local_date
@@ -27,11 +31,13 @@ def register_filters(environment: Environment) -> None:
         format_total_duration=_format_total_duration,
         get_file_name=lambda path: Path(path).name,
         get_place_colour=get_place_colour,
-        get_place_name=get_place_name,
+        get_displayed_place=get_displayed_place,
+        mark_guess=mark_guess,
         split_message=split_message,
         to_local_date=to_local_date,
     )
     environment.tests.update(
+        guessed=lambda episode: is_guessed_name(episode.place, episode.confidence),
         missing_file=lambda path: not Path(path).exists(),
         named=has_named_place,
         ongoing=lambda gap: isinstance(gap, OngoingGap),

@@ -30,7 +30,7 @@ def import_upload() -> Response:
     with TemporaryDirectory(prefix="roomtone-") as directory:
         upload.save(path := Path(directory) / name)
         try:
-            counts, edit = import_file(get_app_context(), path)
+            counts, report = import_file(get_app_context(), path)
         except RoomtoneError as error:
             raise RoomtoneError(str(error).replace(f"{directory}/", "")) from None
-    return report_success(describe_import(path, counts), edit_id=edit.id if edit else 0)
+    return report_success(describe_import(path, counts, report), edit_id=report.edit_id)

@@ -5,14 +5,14 @@ from typing import Any
 
 from flask import Response, abort, render_template, request
 
-from roomtone.operations.edits.apply import Edit, apply_logged_edit
+from roomtone.operations.edits.apply import Edit, apply_reported_edit
 from roomtone.web.context import get_app_context
 
 
 def apply_and_report(edit: Edit[object]) -> Response:
     """Apply `edit`, and return the response that describes it and offers Undo."""
-    _, logged = apply_logged_edit(get_app_context(), edit)
-    return report_success(logged.description, edit_id=logged.id) if logged else report_success()
+    _, report = apply_reported_edit(get_app_context(), edit)
+    return report_success(report.text, edit_id=report.edit_id)
 
 
 def report_success(

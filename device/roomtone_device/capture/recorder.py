@@ -178,6 +178,7 @@ class Recorder:
                 recording.gap_cause,
                 not timebase.is_trusted,
                 frame.speech_mask,
+                frame.fingerprint,
             )
         )
 

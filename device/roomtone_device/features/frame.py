@@ -41,6 +41,8 @@ class Frame:
     """Shape (whole seconds, BAND_COUNT): band levels, used to locate a boundary to the second."""
     speech_mask: int | None = None
     """Bit i is set if second i has speech; None if not measured. `pack` does not include it."""
+    fingerprint: bytes | None = None
+    """See `fingerprint.py`; None if not measured. `pack` does not include it."""
 
     def __getitem__(self, statistic: str) -> NDArray[np.float32]:
         row: NDArray[np.float32] = self.statistics[STATISTICS.index(statistic)]
@@ -51,10 +53,12 @@ class Frame:
         return self.statistics.astype(_STATISTICS_DTYPE).tobytes() + self.track.tobytes()
 
     @classmethod
-    def unpack(cls, start: float, seconds: float, data: bytes) -> Self:
+    def unpack(
+        cls, start: float, seconds: float, data: bytes, fingerprint: bytes | None = None
+    ) -> Self:
         statistics = np.ndarray((len(STATISTICS), BAND_COUNT), _STATISTICS_DTYPE, data)
         track = np.frombuffer(data, np.uint8, -1, _STATISTICS_BYTES).reshape(-1, BAND_COUNT)
-        return cls(start, seconds, statistics, track)
+        return cls(start, seconds, statistics, track, None, fingerprint)
 
 
 def validate_features(seconds: float, data: bytes) -> None:

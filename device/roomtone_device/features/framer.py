@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from roomtone_device.features.fingerprint import MIN_FINGERPRINT_SECONDS, compute_fingerprint
 from roomtone_device.features.frame import (
     BAND_COUNT,
     FRAME_SAMPLES,
@@ -98,6 +99,7 @@ class BandFeatures(NamedTuple):
     block_level: Float32Array
     quiet_level: Float32Array
     quiet_entropy: Float32Array
+    quiet_indices: NDArray[np.intp]
 
     def compute_speech_scores(self) -> Float32Array:
         return compute_speech_scores(self.level, self.entropy, self.quiet_level)
@@ -114,17 +116,21 @@ def compute_frame(samples: Float32Array, start: float = 0.0) -> Frame:
     ]
     track = _compute_track(bands.block_level)
     speech_mask = compute_speech_mask(bands.compute_speech_scores())
-    return Frame(start, bands.seconds, np.array(statistics), track, speech_mask)
+    fingerprint = _compute_optional_fingerprint(samples, bands.quiet_indices)
+    return Frame(start, bands.seconds, np.array(statistics), track, speech_mask, fingerprint)
 
 
 def compute_level_frame(samples: Float32Array, start: float = 0.0) -> Frame:
-    """Compute only what the detector reads: `quiet_db` and `track`. Other statistics are NaN."""
+    """Compute only what the detector reads. Statistics other than `quiet_db` are NaN."""
     batches = map(_BARK_FILTERBANK.compute_energy, compute_power_spectra(samples))
     level = power_to_db(np.concatenate(list(batches)))
     block_level = _compute_group_means(level, _WINDOWS_PER_BLOCK)
     statistics = np.full((len(STATISTICS), BAND_COUNT), np.nan, np.float32)
-    statistics[STATISTICS.index("quiet_db")] = block_level[_find_quiet_blocks(block_level)].mean(0)
-    return Frame(start, len(samples) / SAMPLE_RATE, statistics, _compute_track(block_level))
+    quiet_indices = _find_quiet_blocks(block_level)
+    statistics[STATISTICS.index("quiet_db")] = block_level[quiet_indices].mean(0)
+    track = _compute_track(block_level)
+    fingerprint = _compute_optional_fingerprint(samples, quiet_indices)
+    return Frame(start, len(samples) / SAMPLE_RATE, statistics, track, None, fingerprint)
 
 
 def compute_band_features(samples: Float32Array) -> BandFeatures:
@@ -142,6 +148,7 @@ def compute_band_features(samples: Float32Array) -> BandFeatures:
         block_level,
         block_level[quiet_indices].mean(0),
         block_entropy[quiet_indices].mean(0),
+        quiet_indices,
     )
 
 
@@ -164,6 +171,13 @@ def compute_entropy_statistics(entropy: Float32Array) -> list[Float32Array]:
 
 def _find_quiet_blocks(block_level: Float32Array) -> NDArray[np.intp]:
     return np.argsort(block_level.mean(1))[: max(1, len(block_level) // _BLOCKS_PER_QUIET_BLOCK)]
+
+
+def _compute_optional_fingerprint(
+    samples: Float32Array, quiet_indices: NDArray[np.intp]
+) -> bytes | None:
+    is_long_enough = len(samples) >= MIN_FINGERPRINT_SECONDS * SAMPLE_RATE
+    return compute_fingerprint(samples, quiet_indices) if is_long_enough else None
 
 
 def _compute_track(block_level: Float32Array) -> NDArray[np.uint8]:

@@ -26,6 +26,7 @@ class FrameReply(Struct, frozen=True, tag=True):
     seconds: float
     features: bytes
     speech_mask: int | None
+    fingerprint: bytes | None
     fraction_done: float
 
 

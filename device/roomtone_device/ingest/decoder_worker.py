@@ -58,7 +58,12 @@ def _decode_frames(audio_file: AudioFile) -> Iterator[Reply]:
         has_frames |= bool(item.minute.frames)
         for frame in item.minute.frames:
             yield FrameReply(
-                frame.start, frame.seconds, frame.pack(), frame.speech_mask, item.fraction_done
+                frame.start,
+                frame.seconds,
+                frame.pack(),
+                frame.speech_mask,
+                frame.fingerprint,
+                item.fraction_done,
             )
         if not item.minute.frames:
             yield SilenceReply()

@@ -268,6 +268,7 @@ class _IngestJob:
                     reply.seconds,
                     reply.features,
                     speech_mask=reply.speech_mask,
+                    fingerprint=reply.fingerprint,
                 )
             )
             self._report_progress(reply.fraction_done)

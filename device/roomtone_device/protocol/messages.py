@@ -4,13 +4,15 @@ A message is `RT`, a version byte, a kind byte, the header length as a big-endia
 header, and for a frame the packed features. Header keys are part of the format: when renaming an
 attribute, keep its key with `field(name=...)`.
 
-A message has version 2 only if one of its `_VERSION_2_KEYS` differs from the default. A server
-that reads only version 1 then asks for an upgrade, where it would drop an unknown key. The sender
-then tries again without `speech`, which is optional.
+A message has the lowest version that has all of its keys, and an optional key is left out if it
+has its default. An older server then asks for an upgrade, where it would drop an unknown key, and
+the sender tries again without the features that it can do without.
 """
 
+import base64
 import json
 import struct
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Annotated, Any, Literal
 
@@ -19,9 +21,9 @@ from msgspec import Meta, Struct, field
 
 from roomtone_device.errors import RoomtoneError
 
-WIRE_VERSION = 2
-_VERSION_2_DEFAULTS = {"doubted": False, "speech": None}
-_VERSION_2_KEYS = _VERSION_2_DEFAULTS.keys()
+WIRE_VERSION = 3
+# Each optional key, with the version that introduced it and its default.
+_OPTIONAL_KEYS = {"doubted": (2, False), "speech": (2, None), "fingerprint": (3, None)}
 MAX_MESSAGE_BYTES = 32_768
 MAX_SECONDS = 2**33  # The limit of every timestamp and offset. As Unix time, the year 2242.
 
@@ -63,6 +65,8 @@ class FrameMessage(Struct, frozen=True):
     """Microphone only: whether nothing has confirmed `boot_time`."""
     speech_mask: Annotated[int, Meta(ge=0, lt=2**60)] | None = field(default=None, name="speech")
     """Bit i is set if second i has speech; None if speech was not measured."""
+    fingerprint: bytes | None = None
+    """`Frame.fingerprint`, in the header as Base64."""
 
 
 class UploadStatusMessage(Struct, frozen=True):
@@ -129,11 +133,11 @@ def encode_message(message: Message) -> bytes:
     values = {
         key: value
         for key, value in values.items()
-        if (key, value) not in _VERSION_2_DEFAULTS.items()
+        if key not in _OPTIONAL_KEYS or value != _OPTIONAL_KEYS[key][1]
     }
-    version = 2 if values.keys() & _VERSION_2_KEYS else 1
+    version = _get_lowest_version(values)
     # msgspec would encode NaN as null, which turns an invalid origin into a valid one.
-    header = json.dumps(values, separators=(",", ":")).encode()
+    header = json.dumps(values, separators=(",", ":"), default=_encode_bytes).encode()
     body = message.features if isinstance(message, FrameMessage) else b""
     return _PREFIX.pack(_MAGIC, version, _KINDS_BY_TYPE[type(message)], len(header)) + header + body
 
@@ -147,11 +151,12 @@ def decode_message(data: bytes) -> Message:
         raise MalformedMessageError(f"the header is not JSON, or not an object: {error}") from None
     # Fields with a default are required on the wire too.
     known_keys = _ATTRIBUTES_BY_HEADER_KEY[message_type].keys()
-    expected_keys = [key for key in known_keys if key not in _VERSION_2_KEYS]
-    added_keys = header.keys() & known_keys & _VERSION_2_KEYS if version == 2 else set()
-    if version == 2 and not added_keys:  # This release does not write such a message.
+    expected_keys = [key for key in known_keys if key not in _OPTIONAL_KEYS]
+    added_keys = header.keys() & known_keys & _OPTIONAL_KEYS.keys()
+    lowest_version = _get_lowest_version(added_keys)
+    if version > lowest_version:  # This release does not write such a message.
         raise _create_version_error(version)
-    if header.keys() != {*expected_keys, *added_keys}:
+    if version < lowest_version or header.keys() != {*expected_keys, *added_keys}:
         raise MalformedMessageError(
             f"invalid header keys {list(header)!r:.200}; expected {', '.join(expected_keys)}"
         )
@@ -165,13 +170,25 @@ def decode_message(data: bytes) -> Message:
         ) from None
 
 
-def remove_speech_mask(data: bytes) -> bytes:
-    """Return the encoded message `data` without its speech mask, if it has one."""
+def remove_newest_feature(batch: list[bytes]) -> list[bytes]:
+    """Return the encoded `batch` without its fingerprints or, if it has none, its speech masks."""
+    reduced = [_remove_feature(data, "fingerprint") for data in batch]
+    return reduced if reduced != batch else [_remove_feature(data, "speech_mask") for data in batch]
+
+
+def _remove_feature(data: bytes, attribute: str) -> bytes:
     with suppress(MalformedMessageError):
-        message = decode_message(data)
-        if isinstance(message, FrameMessage) and message.speech_mask is not None:
-            return encode_message(msgspec.structs.replace(message, speech_mask=None))
+        if getattr(message := decode_message(data), attribute, None) is not None:
+            return encode_message(msgspec.structs.replace(message, **{attribute: None}))
     return data
+
+
+def _get_lowest_version(keys: Iterable[str]) -> int:
+    return max((_OPTIONAL_KEYS[key][0] for key in keys if key in _OPTIONAL_KEYS), default=1)
+
+
+def _encode_bytes(data: bytes) -> str:
+    return base64.b64encode(data).decode()
 
 
 def _parse_prefix(data: bytes) -> tuple[type[Message], int, int]:

@@ -11,7 +11,7 @@ from typing import Self
 
 import zmq
 
-from roomtone_device.protocol.messages import Message, encode_message, remove_speech_mask
+from roomtone_device.protocol.messages import Message, encode_message, remove_newest_feature
 from roomtone_device.transport.connection import (
     MAX_BATCH_MESSAGES,
     REQUEST_ID_BYTES,
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 # An unacknowledged batch is resent after a timeout that doubles up to the maximum.
 _INITIAL_ACK_TIMEOUT_SECONDS = 2.0
 _MAX_ACK_TIMEOUT_SECONDS = 30.0
-# One week of frames (25 MB), buffered while the disk is full and the server is unreachable.
+# One week of frames (32 MB), buffered while the disk is full and the server is unreachable.
 _MAX_IN_MEMORY_BATCHES = 10_080
 _SHUTDOWN_TIMEOUT_SECONDS = 1.0
 
@@ -143,10 +143,10 @@ class Sender:
                     return
                 if reply[0] != request_id:
                     continue
-                if (reduced_batch := list(map(remove_speech_mask, batch))) != batch:
+                if (reduced_batch := remove_newest_feature(batch)) != batch:
                     log.warning(
                         "The server at %s runs an older roomtone, so it gets frames without "
-                        "their speech. Upgrade it to list conversations.",
+                        "their newer features. Upgrade it.",
                         self._address.endpoint,
                     )
                     self._send_until_acknowledged(reduced_batch)

@@ -30,7 +30,9 @@ def test_restored_detector_gives_identical_events(letters, as_table, data):
 def test_format_1_checkpoint_round_trips(format_1_data):
     with closing(sqlite3.connect(format_1_data / "diary.db")) as connection:
         [(stored,)] = connection.execute("SELECT detector FROM checkpoints")
-    assert parse_snapshot(Detector.restore(stored).snapshot()) == parse_snapshot(stored)
+    header, document = parse_snapshot(Detector.restore(stored).snapshot())
+    assert not any(document.pop("fingerprints"))
+    assert (header, document) == parse_snapshot(stored)
 
 
 def test_snapshot_of_other_version_is_rejected():

@@ -17,7 +17,8 @@ def test_tables_show_low_confidence_and_likeliest_name(sample_data):
     assert format_episode_row(episode)["note"] == "sounds like Home"
     episode |= {"place": "Park", "confidence": 0.55}
     assert format_episode_row(episode)["note"] == "55% sure; or Home"
-    assert format_episode_row(episode | {"confidence": 0.95})["note"] is None
+    assert format_episode_row(episode | {"confidence": 1})["note"] is None
+    assert format_episode_row(episode | {"confidence": 0.99})["place"] == "Park?"
     place = invoke_json("places")[0] | {"candidates": ["Home", "Bus"]}
     assert format_place_row(place)["sounds like"] == "Home"
 

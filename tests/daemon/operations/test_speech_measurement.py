@@ -2,12 +2,19 @@ import numpy as np
 import pytest
 
 from roomtone.pipeline.writer import open_writer
+from roomtone.storage.runs import list_runs
 from roomtone_device.audio.reader import read_samples
 from roomtone_device.capture import archive
 from roomtone_device.features.framer import compute_frame
 from tests.support.audio_files import encode_audio
 from tests.support.commands import run_json
-from tests.support.diaries import MONDAY, make_context, make_frame_messages, store_messages
+from tests.support.diaries import (
+    MONDAY,
+    make_context,
+    make_frame_messages,
+    query_rows,
+    store_messages,
+)
 from tests.support.in_process import invoke_json, invoke_roomtone
 from tests.support.speech import SPOKEN_SAMPLES, make_spoken_minute
 
@@ -25,12 +32,19 @@ def list_offsets():
 
 
 def test_upload_is_measured_at_ingestion_and_identically_afterwards(data, upload_path):
-    offsets = list_offsets()
+    offsets, fingerprints = list_offsets(), query_rows(data, "SELECT * FROM fingerprints")
+    samples = query_rows(data, "SELECT samples FROM span_samples")
+    assert len(fingerprints) == 2
     assert offsets == pytest.approx([20, 80], abs=1)
     with open_writer(make_context(data)) as writer, writer.begin_transaction() as db:
         db.execute("DELETE FROM speech")
         db.execute("DELETE FROM conversations")
-    assert "Measured speech in 2" in invoke_roomtone("measure-speech")
+        db.execute("DELETE FROM fingerprints")
+        writer.pipeline.update([run.span for run in list_runs(db)])
+    assert query_rows(data, "SELECT samples FROM span_samples") != samples
+    assert "Measured speech and fingerprints in 2" in invoke_roomtone("measure-speech")
+    assert query_rows(data, "SELECT * FROM fingerprints") == fingerprints
+    assert query_rows(data, "SELECT samples FROM span_samples") == samples
     assert list_offsets() == offsets
     assert "No frame" in invoke_roomtone("measure-speech")
 

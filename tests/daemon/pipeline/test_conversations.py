@@ -4,7 +4,7 @@ from copy import replace
 import pytest
 
 from roomtone.common.data_directory import DataDirectory
-from roomtone.storage.connection import open_reader
+from roomtone.pipeline.reader import open_reader
 from roomtone.storage.salvage import list_primary_tables
 from tests.support.diaries import (
     MONDAY,

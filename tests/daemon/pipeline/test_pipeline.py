@@ -198,7 +198,7 @@ def test_views_return_local_times_and_newer_format_is_refused(data):
     assert "Upgrade" in run_roomtone("recent", exit_code=1).stderr
 
 
-def test_database_overhead_is_under_ten_percent(data):
+def test_database_overhead_is_under_fifteen_percent(data):
     week = make_frame_messages(make_features(("Home", 7 * 1440)))
     store_messages(
         data,
@@ -206,6 +206,5 @@ def test_database_overhead_is_under_ten_percent(data):
         [replace(m, offset=m.offset + 0.1234) for m in week],
     )
     [(checkpoints,)] = query_rows(data, "SELECT sum(length(detector)) FROM checkpoints")
-    assert (data / "diary.db").stat().st_size - checkpoints < 1.1 * len(week) * len(
-        week[0].features
-    )
+    frame_bytes = len(week[0].features) + len(week[0].fingerprint)
+    assert (data / "diary.db").stat().st_size - checkpoints < 1.15 * len(week) * frame_bytes

@@ -1,7 +1,7 @@
 import pytest
 
 from roomtone.common.data_directory import DataDirectory
-from roomtone.storage.connection import open_reader
+from roomtone.pipeline.reader import open_reader
 from roomtone.storage.queries import list_boundaries, list_episodes
 from roomtone.storage.timelines import QueryFilter
 from tests.support.diaries import (

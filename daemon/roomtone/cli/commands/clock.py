@@ -8,8 +8,8 @@ from roomtone.cli.filters import source_option
 from roomtone.cli.options import parse_time_argument
 from roomtone.cli.output import Row, add_output_options, print_rows
 from roomtone.common.times import format_duration, format_iso
+from roomtone.pipeline.reader import open_reader
 from roomtone.storage.boots import list_boots
-from roomtone.storage.connection import open_reader
 lazy from roomtone.operations.clock import redate_boot, resolve_boot, set_true_time
 
 

@@ -10,6 +10,7 @@ import click
 from roomtone.cli.columns import format_iso_time
 from roomtone.cli.completion import complete_place
 from roomtone.cli.context import get_context
+from roomtone.cli.editing import apply_and_print
 from roomtone.cli.filters import source_option
 from roomtone.cli.options import (
     parse_duration_argument,
@@ -26,7 +27,8 @@ from roomtone.operations.edits.assignments import AssignEpisode, AssignSpan
 from roomtone.operations.edits.boundaries import AddBoundary, MoveBoundary, RemoveBoundary
 from roomtone.operations.edits.dates import RedateRecording
 from roomtone.operations.edits.names import MergePlaces, NamePlace, UnnamePlace
-from roomtone.storage.connection import open_reader
+from roomtone.operations.edits.reach import format_visit_count
+from roomtone.pipeline.reader import open_reader
 from roomtone.storage.places import list_places, resolve_place_id
 from roomtone.storage.queries import get_boundary, list_episodes, list_episodes_at
 from roomtone.storage.records import Episode
@@ -58,7 +60,7 @@ def name_place(place: str, name_words: tuple[str, ...], source: str | None) -> N
                 )
             place = str(_get_only_episode(episodes).place_id)
         place_id = resolve_place_id(db, place)
-    _print_place(apply_edit(get_context(), NamePlace(place_id, " ".join(name_words))))
+    _print_place(apply_and_print(NamePlace(place_id, " ".join(name_words))))
 
 
 @click.command("unname")
@@ -77,7 +79,7 @@ def merge_places(places: tuple[str, ...], into: str) -> None:
     """Merge places into the last one, by number or name."""
     with _open_database() as db:
         *place_ids, target_id = [resolve_place_id(db, text) for text in (*places, into)]
-    _print_place(apply_edit(get_context(), MergePlaces(tuple(place_ids), target_id)))
+    _print_place(apply_and_print(MergePlaces(tuple(place_ids), target_id)))
 
 
 @click.command("assign")
@@ -117,7 +119,7 @@ def assign_place(
         else:
             episode = _get_episode_at(db, parse_time_argument(subject), source)
             edit = AssignEpisode(episode.id, place, is_exception)
-    _print_place(apply_edit(get_context(), edit))
+    _print_place(apply_and_print(edit))
 
 
 @click.group("boundary")
@@ -139,8 +141,7 @@ def add_boundary(time_text: str, file: Path | None, source: str | None) -> None:
         else:
             timestamp = parse_time_argument(time_text)
             timeline = _get_episode_at(db, timestamp, source).timeline
-    apply_edit(get_context(), AddBoundary(timeline, timestamp))
-    click.echo("Added.")
+    apply_and_print(AddBoundary(timeline, timestamp))
 
 
 @edit_boundary.command("move")
@@ -154,16 +155,14 @@ def move_boundary(boundary_id: int, time_text: str) -> None:
     with _open_database() as db:
         is_dated = get_boundary(db, boundary_id).dated
     timestamp = parse_time_argument(time_text) if is_dated else parse_duration_argument(time_text)
-    apply_edit(get_context(), MoveBoundary(boundary_id, timestamp))
-    click.echo("Moved.")
+    apply_and_print(MoveBoundary(boundary_id, timestamp))
 
 
 @edit_boundary.command("remove")
 @click.argument("boundary_id", type=parse_boundary_id, metavar="ID")
 def remove_boundary(boundary_id: int) -> None:
     """Remove a boundary, by the ID that `recent` lists."""
-    apply_edit(get_context(), RemoveBoundary(boundary_id))
-    click.echo("Removed.")
+    apply_and_print(RemoveBoundary(boundary_id))
 
 
 @click.command("redate")
@@ -234,5 +233,5 @@ def _get_only_episode(episodes: Collection[Episode]) -> Episode:
 def _print_place(place_id: int) -> None:
     with _open_database() as db:
         for place in list_places(db, QueryFilter(place_ids=(place_id,))):
-            visits = "1 visit" if place.visits == 1 else f"{place.visits} visits"
+            visits = format_visit_count(place.visits)
             click.echo(sanitize_text(f"{place.label}: {visits}, {place.seconds / 3600:.1f} hours."))

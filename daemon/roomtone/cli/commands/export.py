@@ -21,7 +21,7 @@ from roomtone.export.episode_export import FORMATS_BY_SUFFIX, render_export, wri
 from roomtone.export.episode_formats import describe_date_doubts
 from roomtone.export.output_files import validate_output_path
 from roomtone.operations.edits.statements import describe_span
-from roomtone.storage.connection import open_reader
+from roomtone.pipeline.reader import open_reader
 from roomtone.storage.conversations import get_conversation
 from roomtone.storage.queries import (
     get_episode,

@@ -7,7 +7,7 @@ from roomtone.cli.context import get_context
 from roomtone.cli.output import Row, add_output_options, print_records
 from roomtone.common.text import sanitize_text
 from roomtone.operations.edits.apply import redo_edit, undo_edit
-from roomtone.storage.connection import open_reader
+from roomtone.pipeline.reader import open_reader
 from roomtone.storage.edit_log import LoggedEdit, list_edits
 
 

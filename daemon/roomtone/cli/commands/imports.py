@@ -12,7 +12,7 @@ from roomtone.cli.options import parse_time_argument
 from roomtone.cli.output import Row, add_output_options, print_rows
 from roomtone.common.recorder_time import get_current_time
 from roomtone.common.times import format_duration
-from roomtone.storage.connection import open_reader
+from roomtone.pipeline.reader import open_reader
 from roomtone.storage.places import get_place_names
 from roomtone.storage.records import list_field_names
 from roomtone.storage.stays import Stay, list_stays
@@ -58,7 +58,7 @@ def import_files(
         FilterOptions(source=source).resolve(db)
     for path in paths:
         try:
-            counts, _ = imports.import_file(
+            counts, report = imports.import_file(
                 context, path, imports.LabelOptions(source, upload_path, start)
             )
         except RoomtoneError as error:
@@ -66,7 +66,7 @@ def import_files(
             continue
         rows.append({"path": str(path), **asdict(counts)})
         if not output_format:
-            click.echo(imports.describe_import(path, counts))
+            click.echo(imports.describe_import(path, counts, report))
     if output_format:
         print_rows(rows, output_format)
     if errors:

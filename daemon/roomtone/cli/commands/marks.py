@@ -9,8 +9,9 @@ from roomtone.cli.options import parse_time_argument
 from roomtone.cli.output import Row, add_output_options, print_records
 from roomtone.common.recorder_time import get_current_time
 from roomtone.common.times import format_iso
-from roomtone.storage.connection import open_reader
+from roomtone.pipeline.reader import open_reader
 from roomtone.storage.marks import Mark, search_marks
+from roomtone.storage.records import mark_guess
 from roomtone_device.errors import RoomtoneError
 lazy from roomtone.operations.edits.apply import apply_edit
 lazy from roomtone.operations.edits.marks import AddMark, RemoveMark
@@ -66,4 +67,5 @@ def remove_mark(mark_id: int) -> None:
 
 def _format_mark(row: Row) -> Row:
     time_text = format_iso_time(row["time"])
-    return {"time": time_text, "id": row["id"], "place": row["place"], "note": row["note"]}
+    place = mark_guess(row["place"], row["confidence"])
+    return {"time": time_text, "id": row["id"], "place": place, "note": row["note"]}

@@ -10,7 +10,7 @@ from roomtone.cli import options
 from roomtone.cli.context import get_context
 from roomtone.cli.filters import FilterOptions, source_option
 from roomtone.cli.output import show_progress
-from roomtone.storage.connection import open_reader
+from roomtone.pipeline.reader import open_reader
 lazy from roomtone.analysis.labels import read_labels
 lazy from roomtone.export import figures, plot_data
 lazy from roomtone.export.output_files import validate_output_path

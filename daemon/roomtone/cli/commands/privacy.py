@@ -20,7 +20,8 @@ from roomtone.common.data_directory import DataDirectory
 from roomtone.common.disk_reserve import release_reserve
 from roomtone.common.recorder_time import get_current_time
 from roomtone.common.times import format_duration, format_iso, format_offset
-from roomtone.storage.connection import has_database, open_reader
+from roomtone.pipeline.reader import open_reader
+from roomtone.storage.connection import has_database
 from roomtone.storage.sources import add_displaced_sources
 from roomtone.storage.timelines import QueryFilter
 from roomtone.storage.uploads import resolve_upload

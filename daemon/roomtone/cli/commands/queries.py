@@ -27,7 +27,8 @@ from roomtone.common.data_directory import DataDirectory
 from roomtone.common.text import sanitize_text
 from roomtone.common.times import format_iso
 from roomtone.export.audio_locator import iter_audio_segments
-from roomtone.storage.connection import begin_snapshot, has_database, open_reader
+from roomtone.pipeline.reader import open_reader
+from roomtone.storage.connection import begin_snapshot, has_database
 from roomtone.storage.gaps import list_gaps
 from roomtone.storage.places import list_places
 from roomtone.storage.queries import (

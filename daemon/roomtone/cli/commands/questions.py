@@ -11,8 +11,9 @@ from roomtone.cli.output import Row, add_output_options, print_records
 from roomtone.common.recorder_time import get_current_time
 from roomtone.common.times import format_duration, to_local_datetime
 from roomtone.operations.summaries import WeekComparison, compare_weeks, get_monday, summarize_trips
-from roomtone.storage.connection import open_reader
+from roomtone.pipeline.reader import open_reader
 from roomtone.storage.places import resolve_place_id
+from roomtone.storage.records import mark_guess
 from roomtone.storage.visits import (
     DEFAULT_MAX_TRIP_SECONDS,
     PlaceTransition,
@@ -125,11 +126,12 @@ def print_week_comparison(
 
 def _format_transition(row: Row) -> Row:
     bound, preposition = ("by", "from") if row["event"] == "arrived" else ("after", "for")
+    other_place = mark_guess(row["other_place"], row["other_confidence"])
     return {
         "event": row["event"] if row["exact"] else f"{row['event']} {bound}",
         "time": format_row_time(row, "time"),
-        "place": row["place"],
-        "other place": row["other_place"] and f"{preposition} {row['other_place']}",
+        "place": mark_guess(row["place"], row["confidence"]),
+        "other place": other_place and f"{preposition} {other_place}",
         "source": row["source"],
     }
 

@@ -7,11 +7,11 @@ import click
 from roomtone.cli import columns
 from roomtone.cli.completion import complete_source
 from roomtone.cli.context import get_context
+from roomtone.cli.editing import apply_and_print
 from roomtone.cli.filters import FilterOptions, source_option
 from roomtone.cli.output import add_output_options, print_records, show_progress
 from roomtone.cli.record_ids import parse_record_id
 from roomtone.common.text import sanitize_text
-from roomtone.operations.edits.apply import Edit, apply_logged_edit
 from roomtone.operations.edits.recordings import (
     MoveRecording,
     RemoveRecording,
@@ -19,7 +19,7 @@ from roomtone.operations.edits.recordings import (
     RenameSource,
 )
 from roomtone.operations.edits.relinking import find_moved_uploads
-from roomtone.storage.connection import open_reader
+from roomtone.pipeline.reader import open_reader
 from roomtone.storage.recordings import list_recordings_by_id
 from roomtone.storage.sources import (
     RecordingEntry,
@@ -53,7 +53,7 @@ def print_sources(output_format: str | None) -> None:
 @click.argument("name")
 def rename_source(source: str, name: str) -> None:
     """Rename SOURCE, or merge it into the source that has NAME."""
-    _apply_and_print(RenameSource(source, name))
+    apply_and_print(RenameSource(source, name))
     click.echo(sanitize_text(f"New recordings of “{source}” will be stored there too."))
 
 
@@ -61,14 +61,14 @@ def rename_source(source: str, name: str) -> None:
 @click.argument("source", shell_complete=complete_source)
 def remove_source(source: str) -> None:
     """Hide every recording of SOURCE. Nothing is erased."""
-    _apply_and_print(RemoveSource(source))
+    apply_and_print(RemoveSource(source))
 
 
 @edit_source.command("restore")
 @click.argument("source", shell_complete=complete_source)
 def restore_source(source: str) -> None:
     """Restore every removed recording of SOURCE."""
-    _apply_and_print(RemoveSource(source, is_removed=False))
+    apply_and_print(RemoveSource(source, is_removed=False))
 
 
 @click.group("recording")
@@ -104,7 +104,7 @@ def print_recordings(
 @click.argument("source", shell_complete=complete_source)
 def move_recording(recording: str, source: str) -> None:
     """Move a recording to SOURCE, which may be new."""
-    if (stored_source := _apply_and_print(MoveRecording(_get_key(recording), source))) != source:
+    if (stored_source := apply_and_print(MoveRecording(_get_key(recording), source))) != source:
         click.echo(sanitize_text(f"It is stored under “{stored_source}”."))
 
 
@@ -112,14 +112,14 @@ def move_recording(recording: str, source: str) -> None:
 @_recording_argument
 def remove_recording(recording: str) -> None:
     """Hide a recording. Nothing is erased."""
-    _apply_and_print(RemoveRecording(_get_key(recording)))
+    apply_and_print(RemoveRecording(_get_key(recording)))
 
 
 @edit_recording.command("restore")
 @_recording_argument
 def restore_recording(recording: str) -> None:
     """Restore a removed recording."""
-    _apply_and_print(RemoveRecording(_get_key(recording), is_removed=False))
+    apply_and_print(RemoveRecording(_get_key(recording), is_removed=False))
 
 
 @click.command("relink")
@@ -128,7 +128,7 @@ def relink_uploads(paths: tuple[Path, ...]) -> None:
     """Find moved uploads among these files and directories, by content."""
     with show_progress("Comparing") as report_progress:
         edit = find_moved_uploads(get_context(), paths, report_progress)
-    _apply_and_print(edit)
+    apply_and_print(edit)
 
 
 def _get_key(text: str) -> str:
@@ -139,9 +139,3 @@ def _get_key(text: str) -> str:
         if matches := list_recordings_by_id(db, [recording_id]):
             return matches[0].key
     raise RoomtoneError(f"There is no recording {text}. `roomtone recording list` lists them.")
-
-
-def _apply_and_print[Result](edit: Edit[Result]) -> Result:
-    result, logged_edit = apply_logged_edit(get_context(), edit)
-    click.echo(sanitize_text(logged_edit.description) if logged_edit else "Nothing changed.")
-    return result

@@ -11,7 +11,7 @@ from roomtone.cli.filters import FilterOptions, add_filter_options, add_time_and
 from roomtone.cli.options import limit_option
 from roomtone.cli.output import add_output_options, print_records, show_progress
 from roomtone.common.times import format_iso
-from roomtone.storage.connection import open_reader
+from roomtone.pipeline.reader import open_reader
 from roomtone.storage.conversations import iter_conversations
 from roomtone.storage.place_audio import list_places_without_audio
 from roomtone.storage.places import resolve_place_id
@@ -63,11 +63,14 @@ def print_conversations(
 @click.command("measure-speech")
 @add_time_and_source_options
 def measure_stored_speech(filters: FilterOptions) -> None:
-    """Find the conversations of older recordings, by reading their audio again."""
+    """Read older recordings again, for their conversations and fingerprints.
+
+    With fingerprints, places are told apart better, so their unstated visits may be regrouped.
+    """
     context = get_context()
     with open_reader(context.data_directory) as db:
         query_filter = filters.resolve(db)
-    with show_progress("Measuring speech") as report_progress:
+    with show_progress("Measuring") as report_progress:
         result = measure_speech(context, query_filter, report_progress)
     click.echo(result.describe())
 

@@ -1,1 +1,1 @@
-"""The place model: decides which changes of sound are changes of place. See docs/detector.md."""
+"""The place model: decides which changes of sound are changes of place. See docs/places.md."""

@@ -1,11 +1,13 @@
 """Applies, undoes and redoes edits, each in one transaction."""
 
 import sqlite3
+from dataclasses import dataclass
 from datetime import tzinfo
-from typing import ClassVar, Protocol
+from typing import ClassVar, Protocol, runtime_checkable
 
 from roomtone.common.context import AppContext
-from roomtone.pipeline.scope import Restoration, Trigger
+from roomtone.operations.edits.reach import describe_reach
+from roomtone.pipeline.scope import Trigger
 from roomtone.storage import edit_log
 from roomtone.storage.connection import has_database
 from roomtone.storage.edit_log import LoggedEdit
@@ -35,28 +37,48 @@ class Edit[Result](Protocol):
     def apply(self, writer: Writer) -> Result: ...
 
 
+@runtime_checkable
+class _CountsVisits(Protocol):
+    def describe_visits(self, db: sqlite3.Connection) -> str:
+        """Return how many visits the edit states, given the database before it."""
+
+
+@dataclass(frozen=True)
+class EditReport:
+    edit_id: int = 0
+    """Of its log entry; 0 if nothing changed."""
+    summary: str = ""
+    reach: str = ""
+    """The guesses that changed with it."""
+
+    @property
+    def text(self) -> str:
+        return f"{self.summary} {self.reach}".strip()
+
+
 def apply_edit[Result](context: AppContext, edit: Edit[Result]) -> Result:
     """Apply and log `edit`, and update everything derived from it: all or nothing."""
-    return apply_logged_edit(context, edit)[0]
+    return apply_reported_edit(context, edit)[0]
 
 
-def apply_logged_edit[Result](
+def apply_reported_edit[Result](
     context: AppContext, edit: Edit[Result]
-) -> tuple[Result, LoggedEdit | None]:
-    """As `apply_edit`, and also return the log entry, which is None if nothing changed."""
+) -> tuple[Result, EditReport]:
+    """As `apply_edit`, and also return what to tell the user."""
     require_database(context)
     with open_writer(context) as writer:
         with writer.begin_transaction() as db:
             description = edit.describe(db, context.timezone)
+            summary = edit.describe_visits(db) if isinstance(edit, _CountsVisits) else description
             with capture_overwritten_state(db) as state:
                 result = edit.apply(writer)
             if not state.rows:
-                return result, None
-            edit_log.append_edit(db, edit.kind, description, state)
+                return result, EditReport()
+            edit_id = edit_log.append_edit(db, edit.kind, description, state)
             increment_revision(db)
-            logged_edit = edit_log.find_next_edit(db, is_undone=False)
+            reach = describe_reach(db, writer.pipeline.revisions)
         _align_redated_audio(writer, state)
-    return result, logged_edit
+    return result, EditReport(edit_id, summary, reach)
 
 
 def undo_edit(context: AppContext, expected_id: int | None = None) -> LoggedEdit:
@@ -87,7 +109,7 @@ def _swap_state(context: AppContext, expected_id: int | None, *, is_redo: bool) 
             if expected_id not in (None, edit.id):
                 raise RoomtoneError(f"Another edit has been made since: {edit.description}")
             with capture_overwritten_state(db) as overwritten:
-                _restore_state(writer, edit_log.get_saved_state(db, edit.id), overwritten)
+                _restore_state(writer, edit_log.get_saved_state(db, edit.id))
             edit_log.set_undone(db, edit.id, not is_redo, overwritten)
             increment_revision(db)
         _align_redated_audio(writer, overwritten)
@@ -102,19 +124,14 @@ def _align_redated_audio(writer: Writer, overwritten: SavedState) -> None:
         align_audio_times(writer.db, writer.data_directory.audio_directory, redated)
 
 
-def _restore_state(writer: Writer, state: SavedState, overwritten: SavedState) -> None:
+def _restore_state(writer: Writer, state: SavedState) -> None:
     db = writer.db
     recordings = list_recordings_by_id(db, state.get_rows("recordings"))
     restore_rows(db, state)
     writer.pipeline.update(move_rows_of_recordings(db, recordings))
     corrected_spans = list_row_spans(db, state, "corrections")
     corrected_spans += list_affected_spans(db, state.get_rows("stays"))
-    # Moving recordings back also revises neighbours, which the edit may not have changed.
-    revised = {
-        key: old for key, old in overwritten.segment_places.items() if key[1] < state.horizon
-    }
-    restoration = Restoration(revised | state.segment_places, state.horizon)
-    writer.pipeline.update(corrected_spans, Trigger.BOUNDARIES_EDITED, restoration=restoration)
+    writer.pipeline.update(corrected_spans, Trigger.EDITED)
     restore_episode_ids(db, state)
     for place_id in state.get_rows("places"):
         republish_latest_episode(db, place_id)

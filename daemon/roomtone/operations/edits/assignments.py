@@ -14,9 +14,10 @@ from roomtone.operations.edits.statements import (
 from roomtone.operations.edits.stay_places import join_stays_to_place
 from roomtone.pipeline.scope import MATCH_TOLERANCE_SECONDS, Trigger
 from roomtone.storage.corrections import insert_place_correction
-from roomtone.storage.places import find_place_id, insert_place
+from roomtone.storage.places import find_place_id, get_place_names, insert_place
 from roomtone.storage.queries import get_episode, list_episodes_in_span
-from roomtone.storage.segments import SegmentRow, list_segments_overlapping
+from roomtone.storage.segments import SegmentRow, list_segments_before, list_segments_overlapping
+from roomtone.storage.sound_spans import list_spans_overlapping
 from roomtone.storage.timelines import Span
 from roomtone_device.errors import RoomtoneError
 lazy from roomtone.pipeline.writer import Writer
@@ -48,25 +49,29 @@ class AssignSpan:
         # Time that has not been recorded yet is not stated.
         span = span._replace(end=min(span.end, rows[-1].end))
         place_id = _get_or_create_place(db, self.place)
-        # The rest of a segment has similar features to `span`, but keeps its current place.
-        remainders = (
-            span._replace(start=rows[0].start, end=span.start),
-            Span(span.timeline, span.end, rows[-1].end),
+        parts = (
+            (rows[0], span._replace(start=rows[0].start, end=span.start)),
+            (rows[-1], Span(span.timeline, span.end, rows[-1].end)),
         )
-        for row, remainder in zip((rows[0], rows[-1]), remainders, strict=True):
-            is_long = remainder.end - remainder.start >= MATCH_TOLERANCE_SECONDS
-            if is_long and not row.statement and row.place_id and row.place_id != place_id:
-                insert_visit_statement(db, remainder, row.place_id, "exception")
-            elif is_long and row.is_user_stated and row.place_id:
-                # An open statement would end at the span, so its remainder is stated again.
-                insert_visit_statement(
-                    db, remainder, row.place_id, get_statement_kind(row.statement == "exception")
-                )
+        remainders = [
+            (row, row.place_id, remainder)
+            for row, remainder in parts
+            if row.place_id and remainder.end - remainder.start >= MATCH_TOLERANCE_SECONDS
+        ]
+        for row, old_id, remainder in remainders:
+            if row.is_user_stated:  # An open statement would end at the span.
+                kind = get_statement_kind(row.statement == "exception")
+                insert_visit_statement(db, remainder, old_id, kind)
         insert_place_correction(
             db, get_statement_kind(self.is_exception), span, place_id, is_open=False
         )
         edited_span = Span(span.timeline, min(span.start, rows[0].start), rows[-1].end)
         _derive_assignment(writer, span, edited_span, place_id, self.is_exception)
+        # The user drew the edge there, so the rest of a segment must not follow the span.
+        for row, old_id, remainder in remainders:
+            if not row.statement and _get_middle_place_id(db, remainder) != old_id:
+                insert_visit_statement(db, remainder, old_id, "exception")
+                writer.pipeline.update([remainder], Trigger.EDITED)
         return place_id
 
 
@@ -113,18 +118,25 @@ class RejectPlace:
     def apply(self, writer: Writer) -> None:
         db = writer.db
         rows = _require_segments(db, self.span)
-        place_id = max(rows, key=lambda row: row.end - row.start).place_id
-        if place_id is None or place_id == self.place_id:
-            place_id = insert_place(db)
         span = self.span._replace(end=min(self.span.end, rows[-1].end))
-        insert_visit_statement(db, span, place_id, "exception")
-        _derive_assignment(writer, span, span, place_id, is_exception=True)
+        longest = max(list_spans_overlapping(db, span), key=lambda row: row.end - row.start)
+        # The sound's own number learns from this, unless the sound is the rejected place's own.
+        place_id = longest.place_id
+        is_exception = place_id == self.place_id or place_id in get_place_names(db)
+        if place_id is None or is_exception:
+            place_id = insert_place(db)
+        insert_visit_statement(db, span, place_id, get_statement_kind(is_exception))
+        writer.pipeline.update([span], Trigger.EDITED)
 
 
 def _require_segments(db: sqlite3.Connection, span: Span) -> list[SegmentRow]:
     if rows := list_segments_overlapping(db, span):
         return rows
     raise RoomtoneError("Nothing was recorded in that span. See `roomtone episodes`.")
+
+
+def _get_middle_place_id(db: sqlite3.Connection, span: Span) -> int | None:
+    return list_segments_before(db, span.timeline, (span.start + span.end) / 2, 1)[0].place_id
 
 
 def _get_or_create_place(db: sqlite3.Connection, text: str) -> int:
@@ -134,9 +146,6 @@ def _get_or_create_place(db: sqlite3.Connection, text: str) -> int:
 def _derive_assignment(
     writer: Writer, stated_span: Span, edited_span: Span, place_id: int, is_exception: bool
 ) -> None:
-    """Derive `edited_span` again. Unless `is_exception`, stays and the model learn from it too."""
-    if is_exception:
-        writer.pipeline.update([edited_span], Trigger.BOUNDARIES_EDITED)
-    else:
-        joined_spans = join_stays_to_place(writer.db, stated_span, place_id)
-        writer.pipeline.update([edited_span, *joined_spans], Trigger.PLACES_EDITED)
+    """Derive `edited_span` again. Unless `is_exception`, a stay that it covers joins the place."""
+    joined_spans = [] if is_exception else join_stays_to_place(writer.db, stated_span, place_id)
+    writer.pipeline.update([edited_span, *joined_spans], Trigger.EDITED)

@@ -49,7 +49,7 @@ class AddBoundary:
                 insert_visit_statement(db, row.span._replace(end=timestamp), row.place_id, kind)
                 insert_visit_statement(db, row.span._replace(start=timestamp), row.place_id, kind)
         insert_boundary_correction(db, "add", self.timeline, timestamp)
-        writer.pipeline.update([episodes[0].span], Trigger.BOUNDARIES_EDITED)
+        writer.pipeline.update([episodes[0].span], Trigger.EDITED)
 
 
 @dataclass(frozen=True)
@@ -127,4 +127,4 @@ def _move_boundary(writer: Writer, before: Episode, after: Episode, timestamp: f
         pin_segments(db, [part._replace(statement="") for part in parts] if parts[1:] else parts)
     if place_id:
         insert_visit_statement(db, extension, place_id)
-    writer.pipeline.update([Span(timeline, before.start, after.end)], Trigger.BOUNDARIES_EDITED)
+    writer.pipeline.update([Span(timeline, before.start, after.end)], Trigger.EDITED)

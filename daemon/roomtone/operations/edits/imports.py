@@ -78,9 +78,7 @@ class ImportStays(_ImportFile):
         for stay_id in removed_ids:
             stays.remove_stay(db, stay_id)
         if changed_ids := removed_ids + insert_stays(db, new_stays, known_stays):
-            writer.pipeline.update(
-                stays.list_affected_spans(db, changed_ids), Trigger.PLACES_EDITED
-            )
+            writer.pipeline.update(stays.list_affected_spans(db, changed_ids), Trigger.EDITED)
         stays.insert_imported_file(db, self.sha256)
         return ImportCounts(
             len(new_stays),
@@ -117,7 +115,7 @@ class ImportLabels(_ImportFile):
                 "Ingest the audio first, or check the times against `roomtone episodes`."
             )
         if edited_spans:
-            writer.pipeline.update(edited_spans, Trigger.PLACES_EDITED)
+            writer.pipeline.update(edited_spans, Trigger.EDITED)
         stays.insert_imported_file(db, self.sha256)
         skipped_count = len(self.labels) - added_count - known_count
         return ImportCounts(added_count, known_count, skipped=skipped_count)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from typing import ClassVar
 
+from roomtone.operations.edits.reach import format_visit_count
 from roomtone.operations.edits.statements import pin_segments
 from roomtone.pipeline.scope import Trigger
 from roomtone.storage import places
@@ -35,6 +36,9 @@ class NamePlace:
             return merge.describe(db, timezone)
         return f"Named {describe_place(db, self.place_id)} “{validate_name(self.name)}”."
 
+    def describe_visits(self, db: sqlite3.Connection) -> str:
+        return f"Named {format_visit_count(places.count_visits(db, self.place_id))}."
+
     def apply(self, writer: Writer) -> int:
         if merge := self._find_merge(writer.db):
             return merge.apply(writer)
@@ -42,7 +46,7 @@ class NamePlace:
         places.set_place_name(writer.db, self.place_id, validate_name(self.name))
         if not was_named:  # The user has seen these visits, so the model must not move them.
             spans = pin_segments(writer.db, list_place_segments(writer.db, self.place_id))
-            writer.pipeline.update(spans, Trigger.PLACES_EDITED)
+            writer.pipeline.update(spans, Trigger.EDITED)
         republish_latest_episode(writer.db, self.place_id)
         return self.place_id
 
@@ -83,6 +87,10 @@ class MergePlaces:
         merged = " and ".join(describe_place(db, place_id) for place_id in self.place_ids)
         return f"Merged {merged} into {describe_place(db, self.target_id)}."
 
+    def describe_visits(self, db: sqlite3.Connection) -> str:
+        count = sum(places.count_visits(db, place_id) for place_id in set(self.place_ids))
+        return f"Merged {format_visit_count(count)} into {describe_place(db, self.target_id)}."
+
     def apply(self, writer: Writer) -> int:
         db, target_id = writer.db, self.target_id
         if target_id in self.place_ids:
@@ -99,7 +107,7 @@ class MergePlaces:
             rows += list_place_segments(db, place_id)
             places.merge_place(db, place_id, target_id)
         pin_segments(db, rows, target_id)
-        writer.pipeline.update([row.span for row in rows], Trigger.PLACES_EDITED)
+        writer.pipeline.update([row.span for row in rows], Trigger.EDITED)
         republish_latest_episode(db, target_id)
         return target_id
 

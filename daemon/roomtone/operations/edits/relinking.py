@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from roomtone.common.context import AppContext
-from roomtone.storage.connection import open_reader
+from roomtone.pipeline.reader import open_reader
 from roomtone.storage.recordings import find_recording
 from roomtone.storage.uploads import has_format_1_uploads, list_upload_paths, set_upload_path
 from roomtone_device.errors import RoomtoneError

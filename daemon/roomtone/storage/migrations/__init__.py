@@ -8,6 +8,7 @@ from roomtone.storage.migrations import (
     edit_log,
     erasure,
     format_1,
+    format_3,
     imports,
     recording_dates,
     segments,
@@ -42,3 +43,4 @@ _add_migration(
         *speech.STATEMENTS,
     ),
 )
+_add_migration("format_3", 3, format_3.STATEMENTS)

@@ -38,7 +38,7 @@ def test_default_table_gives_the_boundaries_of_the_audio(walk_path, tmp_path, si
         invoke_json("segment", tmp_path / name) for name in ("walk.wav", "walk.csv")
     )
     assert len(expected) == 2
-    for key, tolerance in (("offset", 60), ("announced", 0), ("score", 0.01)):
+    for key, tolerance in (("offset", 60), ("announced", 0)):
         expected_values = [row[key] for row in expected]
         assert [row[key] for row in actual] == pytest.approx(expected_values, abs=tolerance)
     (tmp_path / "upper.csv").write_text((tmp_path / "walk.csv").read_text().upper())

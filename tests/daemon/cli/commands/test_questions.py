@@ -4,7 +4,7 @@ import pytest
 
 from roomtone.common.data_directory import DataDirectory
 from roomtone.operations.summaries import compare_weeks
-from roomtone.storage.connection import open_reader
+from roomtone.pipeline.reader import open_reader
 from roomtone.storage.timelines import QueryFilter
 from tests.support.diaries import (
     MONDAY,

@@ -3,6 +3,7 @@ from copy import replace
 import pytest
 import zmq
 
+from roomtone_device.features.fingerprint import BIN_COUNT
 from roomtone_device.protocol.messages import (
     FrameMessage,
     MalformedMessageError,
@@ -14,6 +15,7 @@ from tests.support.senders import create_local_address, open_local_sender
 from tests.support.timeouts import TIMEOUT_SECONDS
 
 FRAME = FrameMessage("microphone", "run", 0.0, 0.0, 60.0, b"features", boot_time=0.0)
+FINGERPRINT = bytes(index % 256 for index in range(BIN_COUNT))
 
 
 @pytest.mark.parametrize(("mask", "version"), [(None, 1), (0, 2), (2**60 - 1, 2)])
@@ -29,16 +31,26 @@ def test_invalid_mask_is_rejected(mask):
         decode_message(encode_message(replace(FRAME, speech_mask=mask)))
 
 
-def test_version_1_server_receives_the_frame_without_its_mask(data):
+def test_fingerprint_adds_under_one_kilobyte_and_leaves_the_body_unchanged():
+    data = encode_message(replace(FRAME, fingerprint=FINGERPRINT))
+    assert (data[2], decode_message(data).fingerprint) == (3, FINGERPRINT)
+    assert data.endswith(b"}features") and len(data) - len(encode_message(FRAME)) < 1000
+
+
+@pytest.mark.parametrize(
+    ("server_version", "expected"), [(1, FRAME), (2, replace(FRAME, speech_mask=5))]
+)
+def test_older_server_receives_the_features_that_it_reads(server_version, expected, data):
     address = create_local_address(data)
     with zmq.Context() as context, context.socket(zmq.ROUTER) as server:
         server.bind(address.endpoint)
         with open_local_sender(data) as sender:
-            sender.send([replace(FRAME, speech_mask=5)])
-            message = None
-            while message != encode_message(FRAME):
+            sender.send([replace(FRAME, speech_mask=5, fingerprint=FINGERPRINT)])
+            status = STATUS_UPGRADE
+            while status == STATUS_UPGRADE:
                 assert server.poll(1000 * TIMEOUT_SECONDS)
                 peer_id, request_id, message = server.recv_multipart()
-                status = STATUS_STORED if message[2] == 1 else STATUS_UPGRADE
+                status = STATUS_STORED if message[2] <= server_version else STATUS_UPGRADE
                 server.send_multipart([peer_id, request_id, status])
+            assert message == encode_message(expected)
             assert sender.wait_until_delivered(TIMEOUT_SECONDS)

@@ -1,4 +1,4 @@
-"""The place model, through the pipeline."""
+"""Statements and the guesses that follow from them, through the pipeline."""
 
 import numpy as np
 import pytest
@@ -8,8 +8,7 @@ from roomtone.operations.edits.assignments import AssignEpisode, AssignSpan, Rej
 from roomtone.operations.edits.boundaries import AddBoundary, MoveBoundary, RemoveBoundary
 from roomtone.operations.edits.names import MergePlaces, NamePlace
 from roomtone.operations.review import list_questions
-from roomtone.storage.connection import open_reader
-from roomtone.storage.segments import list_exemplars
+from roomtone.pipeline.reader import open_reader
 from roomtone_device.errors import RoomtoneError
 from roomtone_device.features.frame import STATISTICS, Frame
 from tests.support.diaries import (
@@ -22,6 +21,7 @@ from tests.support.diaries import (
     store_messages,
 )
 from tests.support.edits import assign_minutes, get_boundaries, get_episodes, get_visits
+from tests.support.in_process import invoke_json, invoke_roomtone
 
 DAY_MINUTES = 1440
 MORNING = ("Home", 60), ("Bus", 15), ("Office", 40)
@@ -95,7 +95,7 @@ def test_place_has_several_sounds_and_a_new_one_is_still_new(data):
     store_day(data, 1, ("Library", 20), ("Home", 20), ("Park", 20))
     *_, flat, park = get_episodes(data)
     assert (flat.place, flat.end - flat.start) == ("Flat", 2400)
-    assert park.place.startswith("place ") and park.candidates == ["Flat"]
+    assert park.place.startswith("place ") and park.candidates == []
     assert get_episodes(data)[0].confidence == 1 and 0.5 < flat.confidence <= 1
 
 
@@ -167,15 +167,62 @@ def test_review_asks_about_long_unnamed_spans_once(data):
     assert [(q.place_id, q.suggested) for q in questions] == [(1, None), (3, None), (2, None)]
     apply_edit(context, AssignSpan(questions[0].span, "Flat"))
     question = get_questions()[0]
-    assert (question.place_id, question.suggested) == (3, "Flat")
-    apply_edit(context, RejectPlace(question.span, question.suggested_id))
+    assert (question.place_id, question.suggested) == (3, None)
+    apply_edit(context, RejectPlace(question.span, get_episodes(data)[0].place_id))
     assert question.span not in [later.span for later in get_questions()]
     assert get_places(data) == ["Flat", "place 2", "place 3"] * 2
 
 
-def test_model_memory_is_bounded(data):
-    store_day(data, 0, *[("Home", 15), ("Bus", 15), ("Park", 15), ("Shop", 15)] * 90)
-    assert query_rows(data, "SELECT count(*) FROM segments")[0][0] > 320
-    with open_reader(make_context(data).data_directory) as db:
-        assert len(list_exemplars(db, 2**62)) == 300
-    assert len(set(get_places(data))) == 4
+def test_typed_time_that_misses_a_change_does_not_teach_the_neighbouring_sound(data):
+    store_day(data, 0, *MORNING)
+    store_day(data, 1, *MORNING)
+    assign_minutes(data, 56, 79, "Tram")
+    assert get_places(data) == ["place 1", "Tram", "place 3"] * 2
+
+
+def test_rest_of_a_visit_keeps_its_place_when_the_span_teaches_its_sound(data):
+    store_day(data, 0, ("Home", 30), ("Bus", 15), ("Home", 30))
+    assign_minutes(data, 20, 75, "Flat")
+    assert get_visits(data) == [("place 1", 0), ("Flat", 20)]
+
+
+def test_statement_reaches_all_later_visits_and_two_weeks_back(data):
+    for day in (0, 30, 44, 400):
+        store_day(data, day, ("Home", 20))
+    apply_edit(make_context(data), AssignEpisode(get_episodes(data)[2].id, "Flat"))
+    assert get_places(data) == ["place 1", "Flat", "Flat", "Flat"]
+
+
+def test_edit_reports_the_guesses_that_it_gains_and_loses(data):
+    for day in range(3):
+        store_day(data, day, *MORNING)
+    output = invoke_roomtone("assign", "2026-03-02T10:05", "Tram")
+    assert "“Tram”. 2 more, 30 min, are now guessed to be Tram.\n" in output
+    for command in (["recent"], ["last", "Tram"], ["at", "2026-03-04T10:05"]):
+        assert "Tram?" in invoke_roomtone(*command)
+    assert "Tram?" not in invoke_roomtone("at", "2026-03-02T10:05")
+    output = invoke_roomtone("assign", "2026-03-02T10:05", "Taxi", "--only")
+    assert "2 visits, 30 min, are no longer guessed to be Tram." in output
+    assert "Named 3 visits.\n" in invoke_roomtone("name", "1", "Flat")
+
+
+def test_review_finds_stated_visits_that_do_not_sound_like_their_place(data):
+    store_day(data, 0, ("Home", 60), ("Bus", 15), ("Home", 60), ("Café", 30))
+    assign_minutes(data, 0, 165, "Flat")
+    rows = invoke_json("review", "--stated")
+    assert [(row["start"][11:16], row["seconds"], row["suggested"]) for row in rows] == [
+        ("11:15", 1800, "Flat"),
+        ("10:00", 900, "Flat"),
+    ]
+
+
+def test_forget_leaves_no_fingerprint_or_profile_of_its_span(data):
+    store_day(data, 0, ("Home", 20), ("Café", 20), ("Home", 20), ("Bus", 20))
+    sql = """SELECT samples, profile FROM sound_spans JOIN span_samples s ON s.span_id = id
+             JOIN span_profiles p ON p.span_id = id ORDER BY start"""
+    fingerprints = query_rows(data, "SELECT spectrum FROM fingerprints WHERE offset = 1500")
+    blobs = [*query_rows(data, sql)[1], *fingerprints[0]]
+    invoke_roomtone("forget", "2026-03-02T09:20", "2026-03-02T09:40", "--yes")
+    stored = b"".join(path.read_bytes() for path in data.glob("diary.db*"))
+    assert not any(blob[100:164] in stored for blob in blobs)
+    assert len(query_rows(data, "SELECT * FROM place_anchors")) == 2

@@ -1,0 +1,1 @@
+"""Keeps the place model's results stored, and recomputes only those that a change can affect."""
