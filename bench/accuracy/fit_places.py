@@ -36,10 +36,10 @@ CLUSTERING_CONSTANTS = {
     "variability_weight": (0.8, 0.4),
 }
 NAMING_CONSTANTS = {
-    "same_sound_weight": (0.3, 0.05),
+    "same_sound_weight": (0.2, 0.05),
     "place_bias": (3, 0.8),
     "distance_weight": (3, 0.5),
-    "time_of_day_weight": (0.5, 0.15),
+    "time_of_day_weight": (0.5, 0.1),
 }
 # "old" sets have no fingerprints, like a diary from an earlier release.
 WEIGHTS = {

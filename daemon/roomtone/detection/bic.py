@@ -27,18 +27,19 @@ def compute_mean_shift_gain(features: ArrayLike, min_rows: int) -> Float64Array:
     result is empty if n < 2 * `min_rows`.
     """
     rows = np.asarray(features, np.float64)
-    n, d = rows.shape
+    n = len(rows)
     splits = np.arange(min_rows, n - min_rows + 1)
     if not len(splits):
         return np.empty(0)
-    # The gain is scale-invariant, so standardize the columns to let one `_RIDGE` suit them all.
-    deviation = rows.std(0)
-    rows = (rows - rows.mean(0)) / np.where(deviation > 0, deviation, 1)
+    rows = rows - rows.mean(0)
+    scatter = rows.T @ rows
     # W is a rank-one update of S, so |W| / |S| needs no determinant.
-    prefix_sums = rows.cumsum(0)[splits - 1]
-    scatter = rows.T @ rows + n * _RIDGE * np.eye(d)
+    prefix_sums = rows.cumsum(0)[splits[0] - 1 : splits[-1]]
+    # The gain is scale-invariant, so the ridge is relative to each column's variance.
+    variances = scatter.diagonal()
+    scatter += np.diag(_RIDGE * np.where(variances > 0, variances, n))
     explained_fraction = (
-        (prefix_sums @ np.linalg.inv(scatter) * prefix_sums).sum(1) * n / (splits * (n - splits))
+        np.vecdot(prefix_sums @ np.linalg.inv(scatter), prefix_sums) * n / (splits * (n - splits))
     )
     gain: Float64Array = -n / 2 * np.log1p(-explained_fraction)
     return gain

@@ -90,7 +90,9 @@ def _process_row(
     if state.row_count >= state.recalibration_row_count:
         interval_rows = min(1 + state.row_count // 8, _MAX_RECALIBRATION_INTERVAL_ROWS)
         state.recalibration_row_count = state.row_count + interval_rows
-        state.whitener = model.estimate_whitener(np.array(state.rows), state.whitener)
+        # Joining the buffers is several times faster than `np.array` on a long list.
+        rows = np.frombuffer(b"".join(map(memoryview, state.rows))).reshape(-1, len(row))
+        state.whitener = model.estimate_whitener(rows, state.whitener)
         if state.row_count <= model.warmup_rows:
             # The scale is still converging, so score all rows again with the new whitener.
             state.search = BeamSearch.from_row(state.rows[0])

@@ -2,12 +2,15 @@
 
 import numpy as np
 
-from roomtone_device.features.fingerprint import BIN_COUNT
+from roomtone_device.features.fingerprint import BIN_COUNT, STEP_DB
 from roomtone_device.features.spectrum import Float32Array
 
 # The envelope is the mean of 110 Hz. A bag, a codec or a microphone changes little that is finer.
 _ENVELOPE_KERNEL = np.ones(11, np.float32)
 _ALL_BIN_COUNTS = np.correlate(np.ones(BIN_COUNT, np.float32), _ENVELOPE_KERNEL, "same")
+# Subtracts the envelope, and converts a fingerprint's steps to dB.
+_DETAIL_KERNEL = STEP_DB * (np.eye(11, dtype=np.float32)[5] - _ENVELOPE_KERNEL / 11)
+STRUCTURE_LENGTH = BIN_COUNT - len(_DETAIL_KERNEL) + 1
 
 
 def compute_fine_structure(levels: Float32Array) -> Float32Array:
@@ -17,6 +20,13 @@ def compute_fine_structure(levels: Float32Array) -> Float32Array:
     """
     envelope = np.correlate(levels, _ENVELOPE_KERNEL, "same") / _ALL_BIN_COUNTS
     return np.asarray(np.tanh(levels - envelope), np.float32)
+
+
+def compute_interior_structure(fingerprint: bytes) -> Float32Array:
+    """As `compute_fine_structure`, for an encoded frame, and faster. It omits the outer bins."""
+    steps = np.frombuffer(fingerprint, np.uint8).astype(np.float32)
+    structure: Float32Array = np.tanh(np.correlate(steps, _DETAIL_KERNEL))
+    return structure
 
 
 def compute_masked_structures(spectra: Float32Array, mask: Float32Array) -> Float32Array:

@@ -2,14 +2,11 @@
 
 import math
 from collections import deque
-from functools import reduce
 
 import numpy as np
 
 from roomtone.detection.beam_search import MIN_EPISODE_ROWS
-from roomtone.detection.fine_structure import compute_fine_structure, normalize_vector
-from roomtone_device.features.fingerprint import decode_fingerprints
-from roomtone_device.features.spectrum import Float32Array
+from roomtone.detection.fine_structure import STRUCTURE_LENGTH, compute_interior_structure
 
 _NATS_PER_CONTRAST = 140
 _ACROSS_WEIGHT = 2  # Above 1, so that a source added to the same background gives no evidence.
@@ -21,9 +18,10 @@ class FingerprintHistory:
     """Compares the latest frames' fine structure. Where a frame has none, there is no evidence."""
 
     def __init__(self, length: int) -> None:
-        self._vectors: deque[Float32Array] = deque(maxlen=MIN_EPISODE_ROWS)
-        # For each of the latest frames, the sum of `_vectors` and its squared length.
-        self._sums: deque[tuple[Float32Array, float]] = deque(maxlen=MIN_EPISODE_ROWS + 1)
+        self._structures = np.zeros((2 * MIN_EPISODE_ROWS, STRUCTURE_LENGTH), np.float32)
+        self._lengths: deque[float] = deque(maxlen=2 * MIN_EPISODE_ROWS)
+        # For each of the latest frames, its cosines with itself and those before it, latest first.
+        self._cosines: deque[list[float]] = deque(maxlen=2 * MIN_EPISODE_ROWS)
         self._evidence: deque[float] = deque(maxlen=length)
 
     @property
@@ -32,16 +30,18 @@ class FingerprintHistory:
         return self._evidence[-1]
 
     def append(self, fingerprint: bytes | None) -> None:
-        vectors = self._vectors
+        structures, lengths = self._structures, self._lengths
         if fingerprint is None:
-            vectors.clear()
-            self._sums.clear()
-        else:
-            [levels] = decode_fingerprints(fingerprint)
-            vectors.append(normalize_vector(compute_fine_structure(levels)))
-        if len(vectors) == MIN_EPISODE_ROWS:
-            total = reduce(np.add, vectors)
-            self._sums.append((total, float(total @ total)))
+            lengths.clear()
+            self._cosines.clear()
+        else:  # This runs for each frame, so it uses few numpy calls.
+            structures[1:] = structures[:-1]
+            structures[0] = compute_interior_structure(fingerprint)
+            products = structures.dot(structures[0]).tolist()
+            lengths.appendleft(length := math.sqrt(products[0]) or 1)
+            self._cosines.appendleft(
+                [x / (length * other) for x, other in zip(products, lengths, strict=False)]
+            )
         self._evidence.append(self._compute_evidence())
 
     def is_background_replaced(self, during_count: int, after_count: int) -> bool:
@@ -59,10 +59,13 @@ class FingerprintHistory:
     def _compute_evidence(self) -> float:
         """Return a large value if the frames on each side resemble only each other."""
         n = MIN_EPISODE_ROWS
-        if len(self._sums) <= n:
+        if len(cosines := self._cosines) < 2 * n:
             return 0
-        (before, before_square), (after, after_square) = self._sums[0], self._sums[-1]
-        # Mean cosines: the squared length of a sum of n unit vectors is n plus all their products.
-        within = math.sqrt(max(before_square - n, 0) * max(after_square - n, 0)) / (n * (n - 1))
-        contrast = within - _ACROSS_WEIGHT * float(before @ after) / n**2
+        after = before = across = 0.0
+        for index in range(n):
+            after += sum(cosines[index][1 : n - index])
+            before += sum(cosines[n + index][1 : n - index])
+            across += sum(cosines[index][n - index : 2 * n - index])
+        within = math.sqrt(max(before, 0) * max(after, 0)) / math.comb(n, 2)
+        contrast = within - _ACROSS_WEIGHT * across / n**2
         return min(max(_NATS_PER_CONTRAST * contrast, 0), _MAX_EVIDENCE_NATS)

@@ -85,10 +85,11 @@ class BandModel:
     def is_transient(
         self, rows: Sequence[Float64Array], start_index: int, end_index: int, whitener: Float64Array
     ) -> bool:
-        before, during, after = np.split(np.array(rows), [start_index, end_index])
-        return is_additive_transient(
-            before[-MIN_EPISODE_ROWS:], during, after, whitener
-        ) and not self._fingerprints.is_background_replaced(len(during), len(after))
+        before = rows[max(start_index - MIN_EPISODE_ROWS, 0) : start_index]
+        during, after = rows[start_index:end_index], rows[end_index:]
+        if self._fingerprints.is_background_replaced(len(during), len(after)):
+            return False
+        return is_additive_transient(np.array(before), np.array(during), np.array(after), whitener)
 
     def get_boundary_evidence(self) -> float:
         return self._fingerprints.boundary_evidence

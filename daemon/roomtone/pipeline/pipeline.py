@@ -38,14 +38,11 @@ class Pipeline:
             self._derive(scopes, trigger, [] if trigger is Trigger.EDITED else spans, SpanChanges())
 
     def redetect(self, progress: Callable[[float], None]) -> None:
-        """Derive everything again. `progress` gets the seconds of frames since its last call."""
+        """Detect all boundaries again. `progress` gets the seconds of frames since its last call."""
         self.run_deferred()
         spans, trigger = [run.span for run in list_runs(self._db)], Trigger.FRAMES_CHANGED
         scopes = list(self._change_detector.detect_changes(spans, trigger, progress))
-        changes = SpanChanges()
-        for span in spans:
-            changes.add_unclustered(span)
-        self._derive(scopes, trigger, [], changes)
+        self._derive(scopes, trigger, [], SpanChanges())
 
     def run_deferred(self) -> None:
         """Do the work in `deferred_spans`."""

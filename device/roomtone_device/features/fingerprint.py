@@ -18,7 +18,7 @@ BIN_COUNT = _BINS.stop - _BINS.start
 MIN_FINGERPRINT_SECONDS = 20
 """A shorter frame has no fingerprint: a mean of so few blocks could show a single syllable."""
 _FLOOR_DB = -140
-_STEP_DB = 0.5  # Below the random error of a bin, so that averaging recovers finer differences.
+STEP_DB = 0.5  # Below the random error of a bin, so that averaging recovers finer differences.
 
 _HANN_WINDOW = np.hanning(BLOCK_SAMPLES + 1)[:-1]
 _TAPER = (_HANN_WINDOW * np.sqrt(2 / np.sum(_HANN_WINDOW**2))).astype(np.float32)
@@ -30,14 +30,14 @@ def compute_fingerprint(samples: Float32Array, block_indices: NDArray[np.intp]) 
     blocks = whole_blocks.reshape(-1, BLOCK_SAMPLES)[block_indices]
     blocks *= _TAPER
     power = np.square(np.abs(np.fft.rfft(blocks, norm="ortho")[:, _BINS])).mean(0)
-    steps = (power_to_db(power + POWER_FLOOR) - _FLOOR_DB) / _STEP_DB
+    steps = (power_to_db(power + POWER_FLOOR) - _FLOOR_DB) / STEP_DB
     return np.rint(steps).clip(0, 255).astype(np.uint8).tobytes()
 
 
 def decode_fingerprints(data: bytes) -> Float32Array:
     """Return the levels in dBFS, shape (n, BIN_COUNT), of n concatenated fingerprints."""
     steps = np.frombuffer(data, np.uint8).reshape(-1, BIN_COUNT)
-    levels: Float32Array = steps * np.float32(_STEP_DB) + np.float32(_FLOOR_DB)
+    levels: Float32Array = steps * np.float32(STEP_DB) + np.float32(_FLOOR_DB)
     return levels
 
 

@@ -25,7 +25,7 @@ from roomtone.detection.places.samples import SpanSamples
 from roomtone_device.features.spectrum import Float32Array
 
 MEMORY_SPANS = 4000
-"""A cluster that was not heard in this many spans, about four months, is not matched again."""
+"""A cluster that was not heard in this many spans, about three months, is not matched again."""
 SIGNATURE_WINDOW_SPANS = 32
 WARMUP_SPANS = 12
 

@@ -15,6 +15,7 @@ from roomtone.detection.places.parameters import PlaceParameters
 from roomtone.detection.places.profiles import (
     add_fingerprint_evidence,
     compute_squared_distances,
+    get_reliability,
     get_variability,
 )
 from roomtone.detection.places.samples import FEATURE_COUNT, MAX_SAMPLE_COUNT, SpanSamples
@@ -25,7 +26,7 @@ _MIN_PARTIAL_SECONDS = 1200
 _MAX_LEARNT_MINUTES = 256
 _MAX_EXEMPLARS, _MAX_EXEMPLARS_PER_SOUND = 64, 8
 # A place's covariance is shrunk toward this variance, with the weight of this many minutes.
-_PRIOR_VARIANCE, _PRIOR_MINUTES = 2.0, 100
+_PRIOR_VARIANCE, _PRIOR_MINUTES = 2.0, 200
 _BETWEEN_SPAN_FRACTION = 0.4
 _KERNEL_EXPONENT, _KERNEL_EPSILON = 3, 0.05
 _PRIOR_SPAN_COUNT = 3
@@ -125,12 +126,14 @@ class StatedPlace:
             bands = (
                 parameters.place_bias
                 + parameters.distance_weight * self._compute_closeness(observations, shares)
-                + parameters.variability_weight * shares @ get_variability(self._profiles)
+                + parameters.variability_weight * get_variability(profiles)
                 + parameters.time_of_day_weight * self._compute_time_evidence(observations, weights)
             )
             similar_sound, new_sound = add_fingerprints(bands), bands + np.log(self._novelty)
             same_sound_minutes = (is_same_sound & is_other) @ self._minutes
-            same_sound = np.log(parameters.same_sound_weight * same_sound_minutes)
+            # A sound that was clustered without a fingerprint may hold several places.
+            exponents = parameters.same_sound_weight + get_reliability(profiles)
+            same_sound = exponents * np.log(same_sound_minutes)
             # The clustering has already weighed a fingerprint that disagrees.
             same_sound += np.maximum(add_fingerprints(np.zeros_like(same_sound)), 0)
         return np.asarray(np.logaddexp.reduce([same_sound, similar_sound, new_sound]), np.float32)

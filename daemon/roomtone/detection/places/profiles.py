@@ -88,6 +88,11 @@ def decode_profiles(encoded: Iterable[bytes]) -> Float32Array:
     return np.frombuffer(b"".join(encoded), "<f2").reshape(-1, PROFILE_LENGTH).astype(np.float32)
 
 
+def get_reliability(profiles: Float32Array) -> Float32Array:
+    """Return how clear each fingerprint is, from 0 to 1. It is 0 if there is none."""
+    return profiles[:, _RELIABILITY]
+
+
 def get_variability(profiles: Float32Array) -> Float32Array:
     """Return the logarithm of the variance between each sound's minutes, relative to the usual."""
     return profiles[:, _VARIABILITY]
