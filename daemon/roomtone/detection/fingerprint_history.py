@@ -27,7 +27,7 @@ class FingerprintHistory:
     @property
     def boundary_evidence(self) -> float:
         """In nats, for a boundary before the last `MIN_EPISODE_ROWS` frames."""
-        return self._evidence[-1]
+        return self._evidence[-1] if self._evidence else 0
 
     def append(self, fingerprint: bytes | None) -> None:
         structures, lengths = self._structures, self._lengths

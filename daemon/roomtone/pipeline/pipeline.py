@@ -38,7 +38,7 @@ class Pipeline:
             self._derive(scopes, trigger, [] if trigger is Trigger.EDITED else spans, SpanChanges())
 
     def redetect(self, progress: Callable[[float], None]) -> None:
-        """Detect all boundaries again. `progress` gets the seconds of frames since its last call."""
+        """Detect all boundaries again. `progress` gets the seconds done since its last call."""
         self.run_deferred()
         spans, trigger = [run.span for run in list_runs(self._db)], Trigger.FRAMES_CHANGED
         scopes = list(self._change_detector.detect_changes(spans, trigger, progress))

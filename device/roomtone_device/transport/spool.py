@@ -1,5 +1,6 @@
 """The on-disk queue of messages that the server has not yet acknowledged."""
 
+import os
 import struct
 import time
 import zlib
@@ -12,7 +13,8 @@ from roomtone_device.system.files import write_atomically
 _ENTRY_HEADER = struct.Struct(">II")  # The length and CRC-32 that precede each message.
 _SUFFIX = ".batch"
 DAMAGED_SUFFIX = ".damaged"
-_BYTES_PER_FRAME = 2200
+# A frame's message has 0.9 to 3.3 kB, and the other kinds are nearly always shorter.
+_MIN_FRAME_BYTES, _MAX_SINGLE_FRAME_BYTES = 850, 4000
 
 
 class Spool:
@@ -78,6 +80,19 @@ def measure_backlog(spool_root: Path) -> tuple[int, float | None]:
     for path in spool_root.glob(f"*/[0-9]*{_SUFFIX}"):
         with suppress(FileNotFoundError):
             stat_result = path.stat()
-            frame_count += max(1, round(stat_result.st_size / _BYTES_PER_FRAME))
+            frame_count += _count_frames(path, stat_result.st_size)
             oldest_mtime = min(oldest_mtime or stat_result.st_mtime, stat_result.st_mtime)
     return frame_count, oldest_mtime
+
+
+def _count_frames(path: Path, size: int) -> int:
+    """Return at least 1. Only the lengths are read, and a single frame's file is not opened."""
+    if size <= _MAX_SINGLE_FRAME_BYTES:
+        return 1
+    count = 0
+    with path.open("rb", buffering=0) as file:
+        while len(header := file.read(_ENTRY_HEADER.size)) == _ENTRY_HEADER.size:
+            length, _ = _ENTRY_HEADER.unpack(header)
+            count += length >= _MIN_FRAME_BYTES
+            file.seek(length, os.SEEK_CUR)
+    return max(count, 1)

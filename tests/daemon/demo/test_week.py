@@ -7,7 +7,8 @@ import pytest
 from roomtone.analysis.matching import count_matches
 from roomtone.demo.week import DemoDay
 from roomtone_device.features.framer import compute_frame
-from tests.support.diaries import MONDAY, make_upload_messages, store_messages
+from roomtone_device.protocol.messages import FrameMessage
+from tests.support.diaries import MONDAY, store_messages
 from tests.support.edits import get_boundaries, get_episodes
 
 
@@ -17,8 +18,14 @@ def test_television_and_second_recorder_are_not_new_places(data):
     visits, true_times = [], []
     for day in days:
         origin = MONDAY + 86_400 * day.index
-        features = [compute_frame(samples).pack() for samples in day.synthesize_minutes()]
-        store_messages(data, make_upload_messages(features, f"d{day.index}", origin, day.source))
+        messages = [
+            FrameMessage(
+                *(day.source, f"d{day.index}", origin, 60 * index, 60, frame.pack()),
+                fingerprint=frame.fingerprint,
+            )
+            for index, frame in enumerate(map(compute_frame, day.synthesize_minutes()))
+        ]
+        store_messages(data, messages)
         visits += [(origin + (v.start + v.end) / 2, v.place) for v in day.visits]
         true_times += [origin + visit.start for visit in day.visits[1:]]
 

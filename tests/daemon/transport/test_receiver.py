@@ -43,7 +43,7 @@ def send_batch(address, *parts, timeout_seconds=TIMEOUT_SECONDS):
 def test_spooled_frames_are_delivered_later_and_duplicates_are_stored_once(data):
     with open_local_sender(data) as sender:
         sender.send(FRAME_MESSAGES[:25])
-    assert get_status()["backlog"] == pytest.approx(25, abs=2)
+    assert get_status()["backlog"] == 25
     with open_local_sender(data) as sender, run_service_process("detect"):
         sender.send(FRAME_MESSAGES[10:])
         assert sender.wait_until_delivered(TIMEOUT_SECONDS)
@@ -76,7 +76,7 @@ def test_malformed_messages_are_logged_and_do_not_block_valid_ones(data):
     with run_service_process("detect", stderr=subprocess.PIPE, text=True) as detector:
         truncated_message = encode_message(replace(FRAME_MESSAGES[1], features=b"short"))
         assert send_batch(address, b"nonsense", truncated_message, valid_message) == b"stored"
-        assert send_batch(address, valid_message[:2] + b"\2" + valid_message[3:]) == b"upgrade"
+        assert send_batch(address, valid_message[:2] + b"\4" + valid_message[3:]) == b"upgrade"
         assert send_batch(address, *[valid_message] * 33, timeout_seconds=1) is None
         assert send_batch(address, bytes(2_000_000), timeout_seconds=1) is None
         assert send_batch(address, encode_message(FRAME_MESSAGES[1])) == b"stored"

@@ -1,5 +1,7 @@
 """Undo, and the Places, Review, Sources and History views, in a browser."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.support.diaries import MONDAY, make_features, make_frame_messages, store_messages
@@ -12,11 +14,13 @@ def test_undo_reverts_only_the_edit_that_it_was_offered_for(sample_data, base_ur
     name, notification = page.locator(".episode .name").nth(1), page.locator("#notification")
     name.click()
     page.keyboard.type("<b>Bus\n")
-    expect(notification).to_contain_text("“<b>Bus”")
+    expect(notification).to_contain_text("Named 1 visit.")
     page.keyboard.press("z")
+    expect(notification).to_contain_text("“<b>Bus”")
     expect(name).to_have_text("place 2")
     notification.get_by_role("button", name="Redo").click()
     expect(name).to_have_text("<b>Bus")
+    expect(notification.get_by_role("button", name="Undo")).to_be_visible()
     assign_minutes(sample_data, 3, 9, "Garden")
     notification.get_by_role("button", name="Undo").click()
     expect(notification).to_contain_text("Another edit has been made since")
@@ -55,33 +59,43 @@ def test_places_are_played_named_merged_and_opened(sample_data, base_url, page):
     expect(page.locator(".episode:target time").first).to_have_text("09:55")
 
 
+def store_park_visits(data, *hours):
+    for hour in hours:
+        features = make_features(("Park", 30))
+        store_messages(data, make_frame_messages(features, f"park-{hour}", MONDAY + 3600 * hour))
+
+
 def test_review_is_answered_by_single_keys(sample_data, base_url, page):
+    assign_minutes(sample_data, 0, 20, "Home")
+    assign_minutes(sample_data, 20, 35, "Bus")
+    store_park_visits(sample_data, 2, 3, 4, 5)
+    assign_minutes(sample_data, 120, 150, "Park")  # One sound, stated to be two places.
+    assign_minutes(sample_data, 180, 210, "Garden")
     page.goto(f"{base_url}/review")
-    expect(page.locator(".question h2")).to_have_text("Where was this?")
+    heading, notification = page.locator(".question h2"), page.locator("#notification")
+    expect(heading).to_have_text("This sounds like somewhere new. Where was it?")
     page.keyboard.press("e")
     page.keyboard.type("Flat\n")
     expect(page.locator(".heading")).to_contain_text("Question 2 of 5")
-    expect(page.locator(".question h2")).to_have_text("Was this Flat?")
+    expect(heading).to_have_text(re.compile(r"Was this (Park|Garden)\?"))
     page.keyboard.press("n")
     expect(page.locator(".heading")).to_contain_text("Question 3 of 5")
-    expect(page.locator("#notification")).to_contain_text("as not “Flat”")
+    expect(notification).to_contain_text("as not “")
     page.keyboard.press("y")
-    expect(page.locator(".heading")).not_to_contain_text("Question 3 of 5")
-    expect(page.locator("#notification")).to_contain_text("to “Flat”")
+    expect(notification).to_contain_text("Assigned")
     assert "Flat" in dict(get_visits(sample_data))
 
 
-def test_candidate_is_assigned_with_one_tap(sample_data, base_url, page):
-    assign_minutes(sample_data, 0, 20, "Home")
-    store_messages(
-        sample_data, make_frame_messages(make_features(("Park", 15)), "later", MONDAY + 7200)
-    )
+def test_guess_is_marked_and_confirmed_with_one_tap(sample_data, base_url, page):
+    store_park_visits(sample_data, 2, 3)
+    assign_minutes(sample_data, 120, 150, "Park")
     page.goto(f"{base_url}/day/{DAY}")
     row = page.locator(".episode").last
-    expect(row).to_contain_text("sounds like Home")
+    expect(row.locator(".name")).to_have_text("Park?")
+    expect(row).to_contain_text("99% sure")
     row.locator(".name").click()
-    row.locator(".candidates").get_by_role("button", name="Home").click()
-    expect(row.locator(".name")).to_have_text("Home")
+    row.locator(".candidates").get_by_role("button", name="Park").click()
+    expect(row.locator(".name")).to_have_text("Park")
 
 
 def test_source_is_renamed_removed_and_restored(sample_data, base_url, page):

@@ -61,7 +61,10 @@ def test_unmeasured_day_offers_to_measure_its_audio(sample_data, client_factory)
     client = client_factory()
     assert "Measure from the audio" in client.get(f"/day/{DAY}").text
     assert "speech not measured" in client.get("/places").text
-    assert "Measured speech in 2" in client.post("/speech/measure", data=DAY_QUERY).text
+    assert (
+        "Measured speech and fingerprints in 2"
+        in client.post("/speech/measure", data=DAY_QUERY).text
+    )
 
 
 def test_place_audio_is_deleted_only_after_confirmation(sample_data, client_factory):

@@ -1,5 +1,7 @@
 """Statements and the guesses that follow from them, through the pipeline."""
 
+from copy import replace
+
 import numpy as np
 import pytest
 
@@ -10,7 +12,9 @@ from roomtone.operations.edits.names import MergePlaces, NamePlace
 from roomtone.operations.review import list_questions
 from roomtone.pipeline.reader import open_reader
 from roomtone_device.errors import RoomtoneError
+from roomtone_device.features.fingerprint import BIN_COUNT, STEP_DB
 from roomtone_device.features.frame import STATISTICS, Frame
+from roomtone_device.features.spectrum import hertz_to_bark
 from tests.support.diaries import (
     MONDAY,
     make_context,
@@ -36,12 +40,19 @@ def get_places(data):
     return [place for place, _ in get_visits(data)]
 
 
-def apply_filter(features, response_db):
-    for packed in features:
-        frame = Frame.unpack(0, 60, packed)
-        statistics = frame.statistics.copy()
-        statistics[[STATISTICS.index("quiet_db"), STATISTICS.index("mean_db")]] += response_db
-        yield Frame(0, 60, statistics, frame.track).pack()
+def apply_filter(message, response_db):
+    """Return `message` through a filter with `response_db` at the centres of the Bark bands."""
+    frame = Frame.unpack(0, 60, message.features)
+    statistics = frame.statistics.copy()
+    statistics[[STATISTICS.index("quiet_db"), STATISTICS.index("mean_db")]] += response_db
+    barks = hertz_to_bark(40 + 10.0 * np.arange(BIN_COUNT))
+    gains_db = np.interp(barks, np.linspace(0, hertz_to_bark(8000), 21), response_db)
+    steps = np.frombuffer(message.fingerprint, np.uint8) + np.rint(gains_db / STEP_DB)
+    return replace(
+        message,
+        features=Frame(0, 60, statistics, frame.track).pack(),
+        fingerprint=steps.clip(0, 255).astype(np.uint8).tobytes(),
+    )
 
 
 @pytest.mark.parametrize(
@@ -54,8 +65,8 @@ def apply_filter(features, response_db):
 )
 def test_recording_conditions_are_not_a_new_place(response_db, data):
     store_day(data, 0, *MORNING)
-    features = [*make_features(("Home", 20)), *apply_filter(make_features(*MORNING), response_db)]
-    store_messages(data, make_frame_messages(features, "later", MONDAY + 86_400))
+    later = make_frame_messages(make_features(("Home", 20), *MORNING), "later", MONDAY + 86_400)
+    store_messages(data, later[:20] + [apply_filter(m, response_db) for m in later[20:]])
     assert get_places(data) == ["place 1", "place 2", "place 3"] * 2
 
 
